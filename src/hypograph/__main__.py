@@ -1,0 +1,3 @@
+from hypograph.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The paper's analyses of runs, of traces and of hidden states."""

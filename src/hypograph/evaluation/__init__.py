@@ -1,0 +1,1 @@
+"""The benchmark: questions from papers, answers, judging and comparison."""

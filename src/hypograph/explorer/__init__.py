@@ -1,0 +1,1 @@
+"""Serves and bundles the page. Its TypeScript source is in `web/`."""

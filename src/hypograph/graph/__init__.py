@@ -1,0 +1,1 @@
+"""The run store, concept identity, and import and export."""

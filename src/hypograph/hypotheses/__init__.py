@@ -1,0 +1,1 @@
+"""Mines, checks and ranks hypotheses."""

@@ -1,0 +1,207 @@
+"""`hypotheses`: a varied list of the best of each kind, with the source of every link."""
+
+import hashlib
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import islice
+from typing import Any, Literal
+
+import numpy as np
+
+from hypograph.blocking import for_each, wait_for
+from hypograph.errors import InputError
+from hypograph.files import PathLike, cache_folder
+from hypograph.graph.idea_graph import IdeaGraph
+from hypograph.graph.identity import PAPER_THRESHOLD
+from hypograph.graph.run import Run
+from hypograph.hypotheses.causal import CausalGraph
+from hypograph.hypotheses.mining import Candidate, Miner
+from hypograph.hypotheses.sources import Sources
+from hypograph.models.embedder import Vectors
+from hypograph.settings import Settings
+from hypograph.trace.render import capitalised
+
+Kind = Literal["bridge", "conflict", "tradeoff", "loop"]
+KINDS: tuple[Kind, ...] = ("bridge", "conflict", "tradeoff", "loop")
+Hypothesis = dict[str, Any]
+_SIGN_VERBS = {1: "raises", -1: "lowers", 0: "affects"}
+_SENTENCES_A_LINK = 5
+_STANDING = {"contradicted": 0, "model-only": 1, "unchecked": 1, "supported": 2}
+
+
+def find_hypotheses(
+    run: PathLike,
+    *,
+    top: int = 10,
+    kinds: Sequence[Kind] = KINDS,
+    papers: PathLike | None = None,
+    write_ups: int = 0,
+    settings: Settings | None = None,
+) -> list[Hypothesis]:
+    """The best `top` of each kind. The model in `settings` writes up the first `write_ups`."""
+    if top < 1 or not set(kinds) <= set(KINDS):
+        raise InputError(f"top must be at least 1, and kinds among {', '.join(KINDS)}.")
+    with Run(run) as opened:
+        graph = opened.graph()
+        found = rank(opened, graph, top, kinds, papers)
+        if write_ups and found:
+            labels = [concept.label for concept in graph.concepts if not concept.local]
+            wait_for(_write_up(opened, found[:write_ups], labels, settings or Settings.load()))
+        opened.store.keep_result("hypotheses", "latest", found)
+    return found
+
+
+def rank(
+    run: Run,
+    graph: IdeaGraph,
+    top: int,
+    kinds: Sequence[Kind] = KINDS,
+    papers: PathLike | None = None,
+) -> list[Hypothesis]:
+    """Verdicts, write-ups and marks that the run already holds come with the result."""
+    causal, vectors = CausalGraph.of(graph), run.vectors(graph)
+    if not len(causal.cause):
+        return []
+    miner, sources = Miner(causal, vectors), Sources(run, graph)
+    miners = {
+        "bridge": miner.bridges,
+        "conflict": miner.conflicts,
+        "tradeoff": miner.tradeoffs,
+        "loop": miner.loops,
+    }
+    found = [
+        _describe(kind, candidate, causal, sources)
+        for kind in kinds
+        for candidate in islice(_varied(miners[kind](), causal, vectors, top), top)
+    ]
+    _check_links(run, [link for hypothesis in found for link in hypothesis["chain"]], papers)
+    for hypothesis in found:
+        chain = hypothesis["chain"]
+        hypothesis["weakest_link"] = min(range(len(chain)), key=lambda at: _firmness(chain[at]))
+        for name in ("write_up", "mark"):
+            hypothesis[name] = run.store.result(name, hypothesis["id"])
+    return found
+
+
+def _firmness(link: dict[str, Any]) -> tuple[int, ...]:
+    worded = any(source["sentence"] for source in link["evidence"]["sentences"])
+    return _STANDING[link["evidence"]["status"]], len(link["traces"]), abs(link["sign"]), worded
+
+
+def _varied(
+    candidates: Iterable[Candidate], causal: CausalGraph, vectors: Vectors, top: int
+) -> Iterator[Candidate]:
+    """No link twice, no concept in more than a fifth of the list, and no near-duplicates."""
+    arrows: set[int] = set()
+    uses: Counter[int] = Counter()
+    chosen: list[Vectors] = []
+    most = max(2, top // 5)
+    for candidate in candidates:
+        if not arrows.isdisjoint(candidate.arrows):
+            continue
+        places = list(
+            {
+                int(ends[arrow])
+                for ends in (causal.cause, causal.effect)
+                for arrow in candidate.arrows
+            }
+        )
+        if any(uses[place] >= most for place in places):
+            continue
+        own = vectors[places]
+        if any(np.min((own @ earlier.T).max(axis=1)) >= PAPER_THRESHOLD for earlier in chosen):
+            continue
+        arrows.update(candidate.arrows)
+        uses.update(places)
+        chosen.append(own)
+        yield candidate
+
+
+def _describe(
+    kind: Kind, candidate: Candidate, causal: CausalGraph, sources: Sources
+) -> Hypothesis:
+    chain = [_link(arrow, causal, sources) for arrow in candidate.arrows]
+    sign = math.prod(link["sign"] for link in chain) if kind in ("bridge", "loop") else 0
+    first, last = chain[0], chain[-1]
+
+    def through(links: list[dict[str, Any]]) -> str:
+        middles = " and ".join(link["target"] for link in links[:-1])
+        return f"through {middles}" if middles else "directly"
+
+    if kind == "bridge":
+        statement = f"{first['source']} {_SIGN_VERBS[sign]} {last['target']}, {through(chain)}."
+    elif kind == "conflict" and len(chain) == 2:
+        statement = f"{first['source']} is said both to raise and to lower {last['target']}."
+    elif kind == "conflict":
+        up, down = chain[: candidate.first_path], chain[candidate.first_path :]
+        statement = f"{first['source']} raises {last['target']} {through(up)}, but lowers it {through(down)}."
+    elif kind == "tradeoff":
+        statement = f"{first['source']} raises {first['target']} but lowers {last['target']}."
+    else:
+        statement = f"{first['source']} {'reinforces' if sign > 0 else 'balances'} itself, {through(chain)}."
+    identity = repr((kind, sorted(_key(link) for link in chain)))
+    return {
+        "id": hashlib.sha256(identity.encode()).hexdigest()[:10],
+        "kind": kind,
+        "statement": capitalised(statement),
+        "score": round(candidate.score, 4),
+        "sign": sign,
+        "surprise": candidate.surprise and round(candidate.surprise, 2),
+        "chain": chain,
+    }
+
+
+def _link(arrow: int, causal: CausalGraph, sources: Sources) -> dict[str, Any]:
+    concepts, sign = causal.graph.concepts, int(causal.sign[arrow])
+    main = max(causal.links[arrow], key=lambda link: len(link.traces))
+    stated = {number: link for link in causal.links[arrow] for number in link.traces}
+    worded = not main.meaning.backwards and main.relation[:1].isalpha()
+    return {
+        "source": concepts[causal.cause[arrow]].label,
+        "relation": main.relation.replace("_", " ") if worded else _SIGN_VERBS[sign],
+        "target": concepts[causal.effect[arrow]].label,
+        "sign": sign,
+        "traces": causal.traces[arrow],
+        "evidence": {
+            "sentences": [
+                sources.sentence(stated[n], n) for n in sorted(stated)[:_SENTENCES_A_LINK]
+            ]
+        },
+    }
+
+
+def _key(link: dict[str, Any]) -> str:
+    return f"{link['source']}\n{link['sign']}\n{link['target']}"
+
+
+def _check_links(run: Run, links: list[dict[str, Any]], papers: PathLike | None) -> None:
+    if papers:
+        from hypograph.hypotheses.verification import check_link
+        from hypograph.papers.library import Library
+
+        library = Library(papers, run.embedder)
+        for key, link in {_key(link): link for link in links}.items():
+            verdict = check_link(library, link["source"], link["sign"], link["target"])
+            run.store.keep_result("verdict", key, verdict)
+    for link in links:
+        status, quotes = run.store.result("verdict", _key(link)) or ("unchecked", [])
+        link["evidence"] |= {"status": status, "quotes": quotes}
+
+
+async def _write_up(
+    run: Run, chosen: list[Hypothesis], labels: list[str], settings: Settings
+) -> None:
+    from hypograph.hypotheses.write_up import write_up
+    from hypograph.models.connect import connect
+    from hypograph.models.journal import open_cache
+
+    with closing(open_cache(cache_folder("judge") / "calls.sqlite")) as journal:
+        async with connect(settings, context=1024) as model:
+
+            async def one(hypothesis: Hypothesis) -> None:
+                hypothesis["write_up"] = await write_up(model.chat, journal, hypothesis, labels)
+                run.store.keep_result("write_up", hypothesis["id"], hypothesis["write_up"])
+
+            await for_each(chosen, one, model.concurrency)

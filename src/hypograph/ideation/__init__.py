@@ -1,0 +1,1 @@
+"""The ideation loop and its strategies."""

@@ -1,0 +1,1 @@
+"""One chat protocol, its client, the embedded engine and the small local encoders."""

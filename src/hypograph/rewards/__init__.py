@@ -1,0 +1,1 @@
+"""The six rewards, written once for `score`, training and any TRL script."""

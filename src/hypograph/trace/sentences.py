@@ -1,0 +1,29 @@
+"""Splits scientific prose into sentences."""
+
+import re
+
+_END = re.compile(
+    r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bet al)(?<!\bFig)(?<!\bEq)(?<!\bcf)(?<!\bapprox)"
+    r"(?<!^\d)(?<!^\d\d)[.!?][\"”’)]?(?= +[^a-z ]| *$)|\n",
+    re.MULTILINE,
+)
+
+
+def sentence_spans(text: str) -> list[tuple[int, int]]:
+    spans, start = [], 0
+    for end in [*(found.end() for found in _END.finditer(text)), len(text)]:
+        piece = text[start:end]
+        if any(character.isalpha() for character in piece):
+            spans.append((end - len(piece.lstrip()), start + len(piece.rstrip())))
+        start = end
+    return spans
+
+
+def sentences(text: str) -> list[str]:
+    return [text[start:end] for start, end in sentence_spans(text)]
+
+
+def whole_sentences(text: str) -> str:
+    """The text without the unfinished sentence at its end, if it has a finished one."""
+    ends = [end for _, end in sentence_spans(text) if text[:end].rstrip('"”’)')[-1] in ".!?"]
+    return text[: ends[-1]] if ends else text

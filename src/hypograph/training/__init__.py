@@ -1,0 +1,1 @@
+"""Makes a graph-native model: distillation, ORPO, Graph-GRPO and their curves."""

@@ -1,0 +1,107 @@
+import { forget, live, load, request, type Overview, type Status } from "./data";
+import { change, count, empty, form, h, href, say, toast, type View } from "./dom";
+import { graphView } from "./graph";
+import { hypothesesView } from "./hypotheses";
+import "./style.css";
+import { tracesView, traceView } from "./traces";
+
+const figuresView: View = async () => {
+  const figures = await load<{ caption: string; image: string }[]>("figures");
+  if (!figures.length) return empty("Nothing to analyse yet", "The figures need a graph with at least two links.");
+  return h("div", { class: "page wide" }, figures.map(({ caption, image }) =>
+    h("figure", {}, h("figcaption", {}, caption), h("div", { class: "drawing", tabindex: 0 }, h("img", { src: image, alt: caption })))));
+};
+
+const VIEWS = new Map(Object.entries({ hypotheses: hypothesesView, graph: graphView, traces: tracesView, trace: traceView, figures: figuresView }));
+const TABS = ["Hypotheses", "Graph", "Traces", "Figures"];
+const [title, totals, banner, main] = [h("h1", {}, "Hypograph"), h("small", { class: "quiet" }), h("p", { class: "banner", role: "status", hidden: true }), h("main")];
+const tabs = TABS.map((name, at) => h("a", { href: href(name.toLowerCase()), title: `Key ${at + 1}` }, name));
+let [turn, shownView, blocked] = [0, "", false];
+
+function toggleTheme() {
+  const root = document.documentElement;
+  const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  root.dataset.theme = dark ? "light" : "dark";
+  render();
+}
+
+async function render(): Promise<void> {
+  const mine = ++turn;
+  const [path, query] = location.hash.slice(1).split("?");
+  const name = VIEWS.has(path) ? path : "hypotheses";
+  tabs.forEach((tab) => tab.setAttribute("aria-current", String(tab.hash.startsWith(`#${name}`))));
+  const waiting = setTimeout(() => mine === turn && name !== shownView && main.replaceChildren(empty("Working…", "This is computed once for each state of the run.")), 300);
+  let page: HTMLElement;
+  try {
+    const overview = await load<Overview>("overview");
+    document.title = `${(title.textContent = overview.title)} · Hypograph`;
+    totals.textContent = [count(overview.traces, "trace"), count(overview.concepts, "concept"), count(overview.links, "link")].join(" · ");
+    page = await VIEWS.get(name)!(new URLSearchParams(query));
+  } catch (error) {
+    page = empty("This cannot be shown", (error as Error).message);
+  }
+  clearTimeout(waiting);
+  if (mine !== turn) return;
+  const scrolled = name === shownView ? [main, main.querySelector(".list")].map((element) => element?.scrollTop ?? 0) : [0, 0];
+  const focused = main.contains(document.activeElement) && (document.activeElement as HTMLAnchorElement).hash;
+  main.replaceChildren(page);
+  [main, main.querySelector(".list")].forEach((element, at) => element?.scrollTo(0, scrolled[at]));
+  page.dispatchEvent(new Event("shown"));
+  if (focused) [...page.querySelectorAll("a")].find((link) => link.hash === focused)?.focus();
+  if (name === "trace") page.querySelector("mark")?.scrollIntoView({ block: "center" });
+  shownView = name;
+  blockWriting();
+}
+
+function blockWriting() {
+  document.querySelectorAll<HTMLButtonElement>("[data-writes]").forEach((button) => (button.disabled = blocked));
+}
+
+function onKey(event: KeyboardEvent) {
+  const target = event.target as HTMLElement;
+  if (event.key === "Escape") return target.blur();
+  if (target.matches("input, select") || event.ctrlKey || event.metaKey || event.altKey) return;
+  const items = [...main.querySelectorAll<HTMLAnchorElement>(".items a, .list .links > li > a")];
+  const at = items.findLastIndex((item) => item === target || item.ariaCurrent === "true");
+  if (event.key === "/") main.querySelector<HTMLElement>("input[type=search]")?.focus(), event.preventDefault();
+  else if (event.key === "j" || event.key === "k") {
+    const next = items[(items.includes(target as HTMLAnchorElement) ? items.indexOf(target as HTMLAnchorElement) : at) + (event.key === "j" ? 1 : -1)];
+    next?.focus();
+    if (shownView === "hypotheses") next?.click();
+  } else tabs[Number(event.key) - 1]?.click();
+}
+
+let known: Status | undefined;
+async function follow(force = false): Promise<void> {
+  try {
+    const status = await request<Status>("status");
+    blocked = status.writing || !!status.asking;
+    blockWriting();
+    banner.hidden = !blocked;
+    banner.textContent = status.asking ? `Asking the model: ${status.asking}`
+      : "Another process is writing this run, and this page follows it. Asking and expanding must wait; merges, splits, stars and notes work now.";
+    const { outcome } = status;
+    if (known && outcome && JSON.stringify(outcome) !== JSON.stringify(known.outcome))
+      say(outcome.error ?? h("a", { href: href("trace", { id: outcome.trace }) }, `Answered in trace ${outcome.trace}`));
+    // A redraw would throw away what the user is typing.
+    const typing = !force && main.contains(document.activeElement) && document.activeElement!.matches("input, select");
+    const stale = force || (known && known.version !== status.version);
+    known = typing && known ? { ...status, version: known.version } : status;
+    if (stale && !typing) forget(), await render();
+  } catch (error) {
+    banner.hidden = false;
+    banner.textContent = (error as Error).message;
+  }
+}
+
+document.body.append(
+  h("header", {},
+    h("div", { class: "title" }, title, totals),
+    live && form("Ask a question into this run", "Ask", (question) => change("ask", { question }), { "data-writes": true }),
+    h("nav", { "aria-label": "Views" }, tabs, h("button", { onclick: toggleTheme, "aria-label": "Switch between light and dark" }, "◐"))),
+  banner, main, toast);
+addEventListener("hashchange", render);
+addEventListener("keydown", onKey);
+addEventListener("changed", () => follow(true));
+render();
+if (live) (async function poll() { await follow(); setTimeout(poll, 1000); })();
