@@ -22,7 +22,8 @@ TOKENS = 96
 
 
 class Transformers:
-    """Replays the calls of one of our traces: the same prompts and as many tokens, with prefixes reused."""
+    """Replays the calls of one of our traces: the same prompts and as many tokens, with prefixes
+    reused."""
 
     def __init__(self):
         self.tokenizer = AutoTokenizer.from_pretrained(LARGE)

@@ -1,4 +1,5 @@
-"""`ideate` with an instant model, against the paper's loop; at ten times its size; and concurrently."""
+"""`ideate` with an instant model, against the paper's loop; at ten times its size; and
+concurrently."""
 
 import sys
 

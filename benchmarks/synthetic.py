@@ -52,7 +52,8 @@ def trace_rows(count):
 
 @contextmanager
 def model_server(kind, delay=0):
-    """The address of a model in a process of its own: `real` traces in turn, or `synthetic` ones."""
+    """The address of a model in a process of its own: `real` traces in turn, or `synthetic`
+    ones."""
     with subprocess.Popen(
         [sys.executable, __file__, kind, str(delay)], stdout=subprocess.PIPE
     ) as server:

@@ -46,9 +46,11 @@ def tiny_model(tmp_path_factory):
     torch = pytest.importorskip("torch")
     import transformers
 
-    def make(architecture="llama", **changes):
+    def make(architecture="llama", vocabulary=None, **changes):
         folder = tmp_path_factory.mktemp(architecture)
         tokenizer = transformers.AutoTokenizer.from_pretrained(SMALL)
+        if vocabulary:
+            tokenizer = tokenizer.train_new_from_iterator(["Why does it hold?"], vocabulary)
         shape = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2}
         shape |= {"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 32}
         shape |= {"vocab_size": len(tokenizer), "bos_token_id": 1, "eos_token_id": 2}

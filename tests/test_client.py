@@ -48,7 +48,7 @@ def test_a_silent_cut_names_the_context_size(server, served):
     with pytest.raises(CallError, match="context size, about 4,096"):
         hypograph.ask("Why?", settings=served())
     server.reply = lambda body: Answer(TRACE, usage=(2048, 100))
-    with pytest.raises(CallError, match="prompt was cut .* 2,048"):
+    with pytest.raises(CallError, match=r"prompt was cut .* 2,048"):
         hypograph.ask("Why is it so? " * 3000, settings=served())
 
 
@@ -169,7 +169,7 @@ def test_settings_come_from_flags_then_environment_then_file(tmp_path, monkeypat
         3,
     )
     for text, hint in (
-        ('modle = "x"', "Did you mean model"),
+        ('temprature = "x"', "Did you mean temperature"),
         ('api_key = "x"', "environment"),
         ("model x", "TOML"),
     ):

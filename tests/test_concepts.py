@@ -1,4 +1,5 @@
 import csv
+import itertools
 import random
 
 import pytest
@@ -95,7 +96,7 @@ def test_no_sequence_of_decisions_loses_a_mention(tmp_path):
     chance, names = random.Random(0), LABELS[:8]
     run = make_run(
         tmp_path / "run",
-        *[[(a, f"acts {n}", b)] for n, (a, b) in enumerate(zip(names, names[1:], strict=False))],
+        *[[(a, f"acts {n}", b)] for n, (a, b) in enumerate(itertools.pairwise(names))],
     )
     steps = [
         lambda: hypograph.merge_concepts(run, *chance.sample(names, 2)),

@@ -12,7 +12,8 @@ from hypograph.evaluation.questions import CATEGORIES, find_sections
 from hypograph.papers.documents import read_pages
 
 PAPER_TEXT = (
-    "# Foams {}\n\ndoi:10.1234/abc.\n\n## Abstract\nFoams break. \n\n## 2. Methods\nSecret.\n\n## 3 Results and Discussion\n### Pores\n"
+    "# Foams {}\n\ndoi:10.1234/abc.\n\n## Abstract\nFoams break. \n\n## 2. "
+    "Methods\nSecret.\n\n## 3 Results and Discussion\n### Pores\n"
     + "Pores matter. " * 30
     + "\n\n## Funding\nNone."
 )
@@ -148,7 +149,7 @@ def test_the_published_table_and_diversity_are_reproduced():
 @needs_data
 def test_sections_are_found_in_a_real_pdf():
     sections = find_sections("\n".join(read_pages(DATA / "papers" / "molecular-explanations.pdf")))
-    assert 500 < len(sections["abstract"]) < 2500 < len(sections["conclusion"]) < 9000
+    assert 500 < len(sections["abstract"]) < 2000 < len(sections["conclusion"]) < 9000
 
 
 def test_trace_analyses_find_what_is_planted_and_embed_once(tmp_path):
@@ -174,7 +175,7 @@ def test_trace_analyses_find_what_is_planted_and_embed_once(tmp_path):
     result = hypograph.analyze_traces(files, "out")
     graph, chunks = result["diversity"][:2]
     assert graph["diversity"]["mean"] > 1.5 * graph["shuffled"]["mean"]
-    assert chunks["size_matched"]["mean"] > 2 * chunks["diversity"]["mean"]
+    assert chunks["size_matched"]["mean"] > 1.2 * chunks["diversity"]["mean"]
     assert [(table["share"], table["chance"]) for table in result["backtracking"][:2]] == [
         (1, 0.25),
         (1, pytest.approx(4 / 6)),

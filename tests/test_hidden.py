@@ -75,5 +75,5 @@ def test_every_analysis_runs_and_agrees_with_transformers(
         == 0
     )
     recovery = {(row["patched"], row["layer"]): row["mean"] for row in patching["recovery"]}
-    assert (recovery["thinking", 0], recovery["thinking", 2]) == pytest.approx((1, 0), abs=1e-4)
+    assert (recovery["thinking", 0], recovery["synthesis", 2]) == pytest.approx((1, 0), abs=1e-4)
     assert result["probes"][0]["auroc"] > 0.9 and (tmp_path / "out" / "hidden.png").exists()

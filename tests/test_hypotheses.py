@@ -11,9 +11,11 @@ from helpers import CASES, DATA, cli, make_run, needs_data, read_rows
 import hypograph
 from hypograph.hypotheses.causal import CausalGraph
 from hypograph.hypotheses.mining import Miner
-from hypograph.hypotheses.verification import judge_sentence
+from hypograph.hypotheses.verification import check_link, judge_sentence
 from hypograph.hypotheses.write_up import foreign_claims
+from hypograph.models.embedder import load_embedder
 from hypograph.papers.documents import read_pages
+from hypograph.papers.library import Library
 
 BACKGROUND = [[(a, "increases", b)] for a, b in zip(LABELS[:24:2], LABELS[1:24:2], strict=True)]
 BRIDGE = [
@@ -123,7 +125,7 @@ def test_the_bridges_are_those_of_brute_force(tmp_path, seed):
 
 
 def test_supported_verdicts_are_right_and_most_support_is_found():
-    cases = read_rows(CASES / "links.jsonl")
+    cases = read_rows(CASES / "links.jsonl") + read_rows(CASES / "links-fresh.jsonl")
     said = [
         case["label"]
         for case in cases
@@ -140,7 +142,8 @@ def test_papers_mark_each_link_and_bad_files_are_skipped(tmp_path, capsys):
     papers = tmp_path / "papers"
     papers.mkdir()
     (papers / "a.txt").write_text(
-        "We logged binder swelling and battery lifetime.\fHeavy monsoon rainfall increases\nbinder swelling."
+        "We logged binder swelling and battery lifetime.\fHeavy monsoon rainfall "
+        "increases\nbinder swelling."
     )
     (papers / "broken.pdf").write_text("not a PDF")
     scan = pypdfium2.PdfDocument.new()
@@ -178,6 +181,37 @@ def test_ask_reads_the_relevant_passage_and_records_it(server, served, tmp_path)
 def test_a_real_pdf_reads_as_plain_sentences():
     pages = read_pages(DATA / "papers" / "molecular-explanations.pdf")
     assert len(pages) == 41 and not set("ﬁﬂ\ufffe\x02\r") & set("".join(pages))
+
+
+@needs_data
+def test_a_real_pdf_supports_only_what_it_states():
+    stated = [
+        ("heteroatoms", 1, "solubility"),
+        ("hydrogen bond acceptors", 1, "solubility"),
+        ("substructures", 0, "prediction"),
+        ("adversarial training", 1, "model robustness"),
+        ("accuracy", 0, "correctness"),
+        ("ring structures", -1, "solubility"),
+    ]
+    unstated = [
+        ("solubility", 1, "heteroatoms"),
+        ("heteroatoms", -1, "solubility"),
+        ("correctness", 0, "accuracy"),
+        ("polarity", 0, "solubility"),
+        ("deep learning", 1, "interpretability"),
+        ("toxicity", 1, "carcinogenicity"),
+        ("actionability", 1, "faithfulness"),
+        ("model robustness", 1, "adversarial examples"),
+        ("hydrogen bond donors", -1, "substructure attributions"),
+    ]
+    file = DATA / "papers" / "molecular-explanations.pdf"
+    library, pages = Library(file, load_embedder()), read_pages(file)
+    verdicts = {link: check_link(library, *link) for link in stated + unstated}
+    supported = {link for link, (status, _) in verdicts.items() if status == "supported"}
+    assert supported <= set(stated) and len(supported) >= 3, supported
+    assert all(
+        q["quote"] in pages[q["page"] - 1] for _, quotes in verdicts.values() for q in quotes
+    )
 
 
 def test_a_write_up_may_use_only_the_chain(server, served, tmp_path):

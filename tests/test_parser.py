@@ -151,7 +151,8 @@ def test_a_symbol_may_be_defined_in_the_question():
     ("relation", "sign", "backwards"),
     [
         ("increases", 1, False), ("leads_to", 1, False), ("↑", 1, False), ("↓", -1, False),
-        ("→", 0, False), ("Suppresses", -1, False), ("depends on", 0, True), ("reducedBy", -1, True),
+        ("→", 0, False), ("Suppresses", -1, False), ("depends on", 0, True),
+        ("reducedBy", -1, True),
         ("is driven by", 1, True), ("controlled by", 0, True), ("decreases with", -1, True),
         ("does not improve", 0, False), ("leads to reduced", -1, False), ("requires", 1, True),
         ("first increases then decreases", 0, False), ("inversely proportional to", -1, False),

@@ -29,8 +29,8 @@ def ladder(words, prose, answer="Yes."):
 
 def invented_junk():
     real = hypograph.parse(CLEAN["raw_output"]).phases
-    noise = "banana volcano tariff violin neutrino soccer baroque kidney compiler monsoon poker glacier".split()
-    jargon = "anneal twin slip creep alloy solute quench fatigue martensite precipitate texture forge".split()
+    noise = "banana volcano tariff violin neutrino soccer baroque kidney poker glacier".split()
+    jargon = "anneal twin slip creep alloy solute quench fatigue martensite texture forge".split()
     asked = [
         "yield",
         "strength",

@@ -36,10 +36,11 @@ def panels(
     """Yield `count` axes, then save the figure as `path` with both endings."""
     import matplotlib
     from matplotlib.figure import Figure
+    from matplotlib.rcsetup import cycler
 
     columns = min(columns, count)
     rows = math.ceil(count / columns)
-    with matplotlib.rc_context(_STYLE | {"axes.prop_cycle": matplotlib.cycler(color=COLOURS)}):
+    with matplotlib.rc_context(_STYLE | {"axes.prop_cycle": cycler(color=COLOURS)}):
         figure = Figure(figsize=(width * columns, height * rows), layout="constrained")
         yield [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
         for ending in ("png", "svg"):

@@ -44,7 +44,8 @@ def progress(title: str, total: float | None, done: float = 0) -> Iterator[Calla
         speed_estimate_period=900,
         disable=not (console().is_terminal or console().is_jupyter),
     )
-    task = bar.add_task(printable(title), total=total, completed=done, note="")
+    task = bar.add_task(printable(title), total=total, note="")
+    bar.update(task, completed=done)
     step = (total or 1000) / 10
 
     def advance(amount: float = 1, note: str = "") -> None:

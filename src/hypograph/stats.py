@@ -8,7 +8,7 @@ import numpy as np
 _RESAMPLES = 5000
 
 
-def mean_interval(values: Sequence[float] | np.ndarray, seed: int = 0) -> dict[str, Any]:
+def mean_interval(values: Sequence[Any] | np.ndarray, seed: int = 0) -> dict[str, Any]:
     """The mean, with its 95% bootstrap interval. With too few values, these are None."""
     data = np.asarray(values, dtype=float)
     low = high = None

@@ -4,6 +4,9 @@ import Sigma from "sigma";
 import type { IdeaGraph } from "./data";
 import { h, href } from "./dom";
 
+type Point = { x: number; y: number };
+type Places = Map<number, Point>;
+
 const COMMUNITIES = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#B8A800"];
 const BIRTH = ["#5b3f9e", "#46589f", "#36749b", "#2b8e94", "#22a884", "#54c568", "#a5d136", "#e8c51c"];
 
@@ -13,9 +16,8 @@ export class Canvas {
   readonly last: number;
   until = Infinity;
   byBirth = false;
-  private focus = new Set<number>();
+  private places: Places = new Map();
   private sigma?: Sigma;
-  private fitted = "";
 
   constructor(readonly data: IdeaGraph) {
     data.concepts.forEach(({ label, x, y }, at) => this.graph.addNode(at, { label, x, y }));
@@ -23,25 +25,29 @@ export class Canvas {
     this.last = data.links.reduce((last, link) => Math.max(last, link.traces[0]), data.concepts.at(-1)!.born);
   }
 
-  /** Call this once the element is on the page. An empty focus shows everything. */
-  show(focus: number[] = [...this.focus]): void {
-    this.focus = new Set(focus);
+  /** Call this once the element is on the page. With no places, it shows the whole graph. */
+  show(places = this.places): void {
+    const moved = String([...places.keys()]) !== String([...this.places.keys()]);
+    this.places = places;
     const { concepts, links } = this.data;
     const style = getComputedStyle(document.body);
-    const [ink, faint, line, ...signs] = ["ink", "faint", "line", "lowers", "unsigned", "raises"].map((name) => style.getPropertyValue(`--${name}`));
-    const scale = Math.min(2.4, Math.max(0.4, (this.element.clientWidth / 22) / Math.sqrt(concepts.length)));
-    this.graph.updateEachNodeAttributes((key, node) => {
+    const [ink, line, ...signs] = ["ink", "line", "lowers", "unsigned", "raises"].map((name) => style.getPropertyValue(`--${name}`));
+    const near = places.size > 0;
+    const scale = Math.min(2.4, Math.max(0.4, this.element.clientWidth / 22 / Math.sqrt(concepts.length)));
+    this.graph.updateEachNodeAttributes((key) => {
       const { born, community, label } = concepts[+key];
-      const lit = !focus.length || this.focus.has(+key);
+      const { x, y } = near ? places.get(+key) ?? { x: 0, y: 0 } : concepts[+key];
       const color = this.byBirth ? BIRTH[Math.floor(((born - 1) / this.last) * BIRTH.length)] : COMMUNITIES[community % COMMUNITIES.length];
-      const size = scale * Math.min(12, 1 + Math.sqrt(this.graph.degree(key)));
-      return { ...node, hidden: born > this.until, zIndex: +lit, color: lit ? color : faint, label: lit ? label : null,
-        size: lit ? size : scale, forceLabel: this.focus.has(+key) && focus.length < 12 };
+      return { x, y, label, color, hidden: born > this.until || (near && !places.has(+key)),
+        size: near ? 5 : scale * Math.min(12, 1 + Math.sqrt(this.graph.degree(key))),
+        forceLabel: places.has(+key) && places.size * 13 < this.element.clientHeight };
     });
+    const [centre] = places.keys();
+    const path = places.get(centre)?.y !== 0;
     this.graph.updateEachEdgeAttributes((key) => {
       const { source, target, sign, traces } = links[+key];
-      const lit = this.focus.has(source) && this.focus.has(target);
-      return { hidden: traces[0] > this.until || (focus.length > 0 && !lit), size: lit ? 1.8 : 0.6, color: lit ? signs[sign + 1] : line, type: lit ? "arrow" : "line" };
+      const hidden = traces[0] > this.until || (near && !path && source !== centre && target !== centre);
+      return near ? { hidden, size: 1.8, color: signs[sign + 1], type: "arrow" } : { hidden, size: 0.6, color: line };
     });
     try {
       this.sigma ??= this.start();
@@ -49,12 +55,13 @@ export class Canvas {
       return this.element.replaceChildren(h("p", { class: "empty" }, "Drawing the graph needs WebGL. Search and paths still work."));
     }
     this.sigma.resize().setSetting("labelColor", { color: ink });
-    if (this.fitted !== String(focus)) this.fit(focus);
+    // Labels stand to the right of their nodes, so a close view leaves room there.
+    if (moved) this.sigma.getCamera().setState({ x: near ? 0.62 : 0.5, y: 0.5, ratio: near ? 1.1 : 1 });
   }
 
   private start(): Sigma {
     const sigma = new Sigma(this.graph, this.element, {
-      zIndex: true, allowInvalidContainer: true, labelRenderedSizeThreshold: 3, labelDensity: 0.6, labelGridCellSize: 140,
+      allowInvalidContainer: true, labelRenderedSizeThreshold: 3, labelDensity: 0.5, labelGridCellSize: 170,
       labelFont: "system-ui, sans-serif", labelSize: 12, minEdgeThickness: 0.8, stagePadding: 40,
     });
     const hover = sigma.getSetting("defaultDrawNodeHover");
@@ -63,15 +70,18 @@ export class Canvas {
     return sigma.on("clickNode", ({ node }) => (location.hash = href("graph", { concept: this.data.concepts[+node].id })));
   }
 
-  private fit(focus: number[]): void {
-    this.fitted = String(focus);
-    const places = focus.map((at) => this.sigma!.getNodeDisplayData(at)!);
-    const [[x, width], [y, height]] = (["x", "y"] as const).map((side) => {
-      const values = places.length ? places.map((place) => place[side]) : [0.15, 0.85];
-      const [low, high] = [Math.min(...values), Math.max(...values)];
-      return [(low + high) / 2, high - low];
-    });
-    this.sigma!.getCamera().animate({ x, y, ratio: Math.max(0.06, 1.45 * Math.max(width, height)) }, { duration: 300 });
+  /** Sources on the left of a concept, and targets on its right. */
+  around(at: number): Places {
+    const targets = this.graph.outNeighbors(at).map(Number).filter((other) => other !== at);
+    const sources = this.graph.inNeighbors(at).map(Number).filter((other) => other !== at && !targets.includes(other));
+    const column = (members: number[], x: number) =>
+      members.map((other, row): [number, Point] => [other, { x, y: 1.2 - (2.4 * (row + 0.4)) / members.length }]);
+    return new Map([[at, { x: 0, y: 0 }], ...column(sources, -1), ...column(targets, 0.8)]);
+  }
+
+  along(from: number, route: number[]): Places {
+    const stops = route.reduce((seen, edge) => [...seen, +this.graph.opposite(seen.at(-1), edge)], [from]);
+    return new Map(stops.map((at, row) => [at, { x: 0.6 * (row % 2), y: -1 - row }]));
   }
 
   /** The links of a shortest path, ignoring direction; null if there is none. */

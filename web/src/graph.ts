@@ -7,6 +7,7 @@ const RESULTS = 12;
 const LINKS_LISTED = 150;
 let canvas: Canvas | undefined;
 let texts: string[] = [];
+let editorOpen = false;
 
 function search(label: string, address: (id: string) => string, hubs: boolean): HTMLElement {
   const { data, graph } = canvas!;
@@ -59,7 +60,7 @@ function replay(): HTMLElement {
 }
 
 function editing(id: string, label: string, aliases: string[]): HTMLElement {
-  return h("details", {}, h("summary", {}, "Expand, merge or split"),
+  return h("details", { open: editorOpen }, h("summary", { onclick: () => void (editorOpen = !editorOpen) }, "Expand, merge or split"),
     h("p", {}, h("button", { "data-writes": true, onclick: () => change("expand", { concept: label }) }, "Ask the model about it")),
     form("Concept to merge into this one", "Merge", (other) => change("merge", { keep: id, other })),
     aliases.length > 0 && form("Spelling to split off", "Split", (alias) => change("split", { alias })));
@@ -79,10 +80,10 @@ export const graphView: View = async (query) => {
   const concept = concepts[from];
   const route = concept && to >= 0 ? view.path(from, to) : undefined;
   const listed = !concept ? [] : to >= 0 ? route ?? [] : view.graph.edges(from).map(Number);
-  const focus = [...new Set([from, to, ...listed.flatMap((at) => [links[at].source, links[at].target])])].filter((at) => at >= 0);
+  const places = !concept ? new Map() : route ? view.along(from, route) : view.around(from);
   const named = (at: number) => ({ ...links[at], source: concepts[links[at].source].label, target: concepts[links[at].target].label });
   const chosen = Number(query.get("link") ?? -1);
-  const page = h("div", { class: "split graph", onshown: () => view.show(focus) },
+  const page = h("div", { class: "split graph", onshown: () => view.show(places) },
     h("section", { class: "list" },
       search("Search concepts and aliases", (id) => href("graph", { concept: id }), !concept),
       query.has("concept") && !concept && h("p", {}, `There is no concept “${query.get("concept")}”. It may have been merged.`),

@@ -84,7 +84,8 @@ async function follow(force = false): Promise<void> {
     if (known && outcome && JSON.stringify(outcome) !== JSON.stringify(known.outcome))
       say(outcome.error ?? h("a", { href: href("trace", { id: outcome.trace }) }, `Answered in trace ${outcome.trace}`));
     // A redraw would throw away what the user is typing.
-    const typing = !force && main.contains(document.activeElement) && document.activeElement!.matches("input, select");
+    const active = document.activeElement as HTMLInputElement;
+    const typing = !force && main.contains(active) && active.matches("input, select") && active.value !== "";
     const stale = force || (known && known.version !== status.version);
     known = typing && known ? { ...status, version: known.version } : status;
     if (stale && !typing) forget(), await render();

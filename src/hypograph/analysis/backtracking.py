@@ -1,4 +1,5 @@
-"""Semantic backtracking: which text is an answer closest to, and how often would it be by chance?"""
+"""Semantic backtracking: which text is an answer closest to, and how often would it be by
+chance?"""
 
 from collections import Counter
 from typing import Any
@@ -17,7 +18,8 @@ def closest(answer: np.ndarray, candidates: dict[str, np.ndarray]) -> tuple[str,
 def backtracking(
     models: dict[str, list[Response]], vectors: SentenceVectors
 ) -> list[dict[str, Any]]:
-    """Each structured model against its own phases, and the first model and each other both ways."""
+    """Each structured model against its own phases, and the first model and each other both
+    ways."""
     whole = {
         name: {
             r.question: {part: vectors.whole(texts) for part, texts in r.parts.items()}
@@ -33,7 +35,8 @@ def backtracking(
     pairs += [pair for other in others for pair in ((first, other), (other, first))]
     tables = []
     for name, rival in pairs:
-        rows, chances = [], []
+        rows: list[dict[str, Any]] = []
+        chances = []
         for question, parts in whole[name].items():
             if rival and question not in whole[rival]:
                 continue

@@ -15,7 +15,8 @@ _HASH = np.uint64(0x9E3779B97F4A7C15)
 def _neighbourhoods(
     network: Network, edge_values: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Batches of nodes of one degree: rows of their sorted neighbours, and of those edges' values."""
+    """Batches of nodes of one degree: rows of their sorted neighbours, and of those edges'
+    values."""
     centres, others = np.concatenate([network.edges, network.edges[:, ::-1]]).T
     degrees = network.degrees()[centres]
     order = np.lexsort((others, centres, degrees))
@@ -29,7 +30,8 @@ def _neighbourhoods(
 
 
 def _row_blocks(degree: int) -> Iterator[tuple[slice, np.ndarray]]:
-    """Rows of the degree × degree table, each block with its mask of the columns right of the diagonal."""
+    """Rows of the degree × degree table, each block with its mask of the columns right of the
+    diagonal."""
     step = max(1, _BLOCK // degree)
     for start in range(0, degree, step):
         rows = np.arange(start, min(start + step, degree))

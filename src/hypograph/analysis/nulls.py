@@ -60,7 +60,8 @@ def motif_null(
     names, relations, uses = np.unique(
         [relation_key(link.relation) for link in links], return_inverse=True, return_counts=True
     )
-    counter = MotifCounter(*np.array([(link.source, link.target) for link in links]).T, len(names))
+    sources, targets = np.array([(link.source, link.target) for link in links]).T
+    counter = MotifCounter(sources, targets, len(names))
     common = np.argsort(-uses, kind="stable")[:_FAMILY_RELATIONS]
     family = (common[:, None] * len(names) + common).ravel()
     first, second = counter.count(relations).nonzero()

@@ -87,7 +87,7 @@ def patch_all(
             float((patcher.patched(middle, everywhere, clean[middle]) - clean_logits).abs().max()),
         )
 
-        spans = {
+        spans: dict[str, torch.Tensor] = {
             name: everywhere[example.spans[name]]
             for name in ("graph", "synthesis", "thinking")
             if name in example.spans

@@ -71,7 +71,8 @@ class Residual:
                 self._body, self._blocks, self._norm = module, stacks[0], norms[0]
                 return
         raise ModelError(
-            f"Cannot find the blocks and final norm of a {model.config.model_type} model. Try a Llama-like one."
+            f"Cannot find the blocks and final norm of a {model.config.model_type} model. Try "
+            "a Llama-like one."
         )
 
     def run(self, ids: torch.Tensor, visit: Visitor) -> torch.Tensor:

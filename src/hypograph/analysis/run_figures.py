@@ -63,9 +63,9 @@ def draw_curves(out: Path, results: Results) -> None:
         for axis, (table, name, title) in zip(axes, curves, strict=False):
             for number, result in enumerate(results):
                 rows, shade = result[table], colour(number)
-                x = _column(rows, "iteration")
+                steps = _column(rows, "iteration")
                 axis.plot(
-                    x,
+                    steps,
                     _column(rows, name),
                     color=shade,
                     marker=".",
@@ -73,10 +73,10 @@ def draw_curves(out: Path, results: Results) -> None:
                     label=result["name"],
                 )
                 if name == "novel":
-                    axis.plot(x, _column(rows, "infill"), ":", color=shade)
+                    axis.plot(steps, _column(rows, "infill"), ":", color=shade)
                 if name == "seed_distance":
                     axis.fill_between(
-                        x,
+                        steps,
                         _column(rows, "seed_q1"),
                         _column(rows, "seed_q3"),
                         color=shade,

@@ -56,7 +56,8 @@ def analyze(
         raise InputError(f"{run.folder} has under two links. Grow it with ideate or import.")
     costs = np.array(
         run.store.rows(
-            "SELECT id, coalesce(prompt_tokens, 0), coalesce(completion_tokens, 0) FROM traces ORDER BY id"
+            "SELECT id, coalesce(prompt_tokens, 0), coalesce(completion_tokens, 0) FROM "
+            "traces ORDER BY id"
         )
     )
     last = int(costs[-1, 0])

@@ -24,7 +24,8 @@ _PIECE_CHARACTERS = 500
 
 @dataclass(frozen=True)
 class Response:
-    """`parts` holds the sentences of the four phases or of plain `thinking`, and of the `answer`."""
+    """`parts` holds the sentences of the four phases or of plain `thinking`, and of the
+    `answer`."""
 
     question: str
     parts: dict[str, list[str]]

@@ -40,7 +40,7 @@ def run(
     notice(f"Wrote {out}.")
     if as_json:
         return print_json(results)
-    rows = []
+    rows: list[tuple[Any, ...]] = []
     for result in results:
         last = result["scaling"][-1]
         rows.append(
@@ -159,8 +159,10 @@ def hidden(
             [(r["patched"], r["layer"], interval_text(r)) for r in patching["recovery"]],
         )
         print_text(
-            f"\nA run's own states change its logits by {patching['own_patch_changes_logits_by']:g}; "
-            f"patching everything misses the clean logits by {patching['full_patch_misses_clean_logits_by']:g}."
+            "\nA run's own states change its logits by "
+            f"{patching['own_patch_changes_logits_by']:g}; "
+            "patching everything misses the clean logits by "
+            f"{patching['full_patch_misses_clean_logits_by']:g}."
         )
 
 

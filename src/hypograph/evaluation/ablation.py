@@ -70,7 +70,8 @@ def set_f1(first: set[str], second: set[str]) -> float:
 def ablate(
     file: PathLike, out: PathLike, *, limit: int = 40, settings: Settings | None = None
 ) -> dict[str, Any]:
-    """For each condition, the answer's likeness to the reference, and how that differs from resampling."""
+    """For each condition, the answer's likeness to the reference, and how that differs from
+    resampling."""
     chosen = settings or Settings.load()
     if not chosen.temperature:
         raise InputError(

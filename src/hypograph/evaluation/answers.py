@@ -66,7 +66,8 @@ def run_benchmark(
 async def _answer(
     rows: list[Record], settings: Settings, thinking: bool | None, journal: sqlite3.Connection
 ) -> None:
-    # Switching thinking is about the model's own way of answering, and so implies the bare question.
+    # Switching thinking is about the model's own way of answering, and so implies the bare
+    # question.
     if thinking is not None and not settings.mode:
         settings = settings.model_copy(update={"mode": "native"})
     async with open_reasoner(settings) as reasoner:

@@ -62,7 +62,8 @@ def find_sections(text: str) -> dict[str, str]:
 
 
 def findings(text: str) -> str:
-    """The four sections, sharing the room evenly; or the paper's start, if it has no such headings."""
+    """The four sections, sharing the room evenly; or the paper's start, if it has no such
+    headings."""
     sections = {name: body for name, body in find_sections(text).items() if body}
     room = _SHOWN
     for left, name in enumerate(sorted(sections, key=lambda name: len(sections[name]))):

@@ -11,7 +11,7 @@ import numpy as np
 from hypograph.errors import InputError
 from hypograph.graph.run import Run
 from hypograph.hypotheses.ranking import rank
-from hypograph.hypotheses.sources import TraceSentences, concepts_of_nodes
+from hypograph.hypotheses.sources import TraceSentences, concepts_of_nodes, source_fields
 from hypograph.trace.markup import markdown_html
 from hypograph.trace.relations import meaning
 
@@ -19,8 +19,14 @@ PARTS = ("overview", "graph", "traces", "figures")
 _HYPOTHESES_OF_A_KIND = 20
 _MAX_DRAWN_NODES = 80
 _CAPTIONS = {
-    "scaling": "Scaling. The dotted line counts recombinations on graphs rewired with the same degrees; only the gap above it is more than hubs alone would give.",
-    "growth": "Growth. A concept is novel if it lies further from the centroid of earlier ones than the run's median does.",
+    "scaling": (
+        "Scaling. The dotted line counts recombinations on graphs rewired with the same degrees; "
+        "only the gap above it is more than hubs alone would give."
+    ),
+    "growth": (
+        "Growth. A concept is novel if it lies further from the centroid of earlier ones than "
+        "the run's median does."
+    ),
     "nulls": "Null models. Each observed value stands against shuffled versions of the same graph.",
 }
 
@@ -112,20 +118,10 @@ class Content:
         prose, labels = TraceSentences(trace), {node.id: node.label for node in trace.graph.nodes}
         places = row_layout(trace.graph) if len(labels) <= _MAX_DRAWN_NODES else {}
         edges = []
-        for source, relation, target in trace.graph.edges:
-            if source in concepts and target in concepts:
-                span, (sign, backwards, _) = prose.behind(source, target), meaning(relation)
-                edges.append(
-                    {
-                        "source": source,
-                        "relation": relation,
-                        "target": target,
-                        "sign": sign,
-                        "backwards": backwards,
-                        "phase": span and span.phase,
-                        "sentence": span and span.text,
-                    }
-                )
+        for edge in trace.graph.edges:
+            if edge.source in concepts and edge.target in concepts:
+                found = source_fields(prose.behind(edge))
+                edges.append(edge._asdict() | meaning(edge.relation)._asdict() | found)
         shown = ("question", "phases", "model", "mode", "failure", "repairs", "passages")
         return {name: getattr(trace, name) for name in shown} | {
             "id": number,

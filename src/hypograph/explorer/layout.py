@@ -13,7 +13,8 @@ _ROW = 4
 
 
 def force_layout(network: Network, start: np.ndarray) -> np.ndarray:
-    """Edges pull and nodes repel. Repulsion is solved on a grid, so a step is linear in the nodes."""
+    """Edges pull and nodes repel. Repulsion is solved on a grid, so a step is linear in the
+    nodes."""
     count = network.size
     places = start / max(start.std(), 1e-9) * count**0.5 / 2
     places += np.random.default_rng(0).normal(size=(count, 2))

@@ -17,7 +17,10 @@ def page(documents: Iterable[tuple[str, Any]], live: bool) -> Iterator[str]:
     )
     script = script.replace("</script", "<\\/script")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    policy = f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
+    policy = (
+        f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; img-src "
+        "data:; base-uri 'none'; form-action 'none'"
+    )
     policy += "; connect-src 'self'" * live
     blocks = (
         f'<script type="application/json" id="data/{name}">{_inert(value)}</script>\n'

@@ -31,7 +31,8 @@ class CosineSpread(NamedTuple):
         return self.mean - self.deviation if self.deviation > 1e-3 else -np.inf
 
     def z(self, cosines: np.ndarray) -> np.ndarray:
-        return (cosines - self.mean) / (self.deviation if self.deviation > 1e-3 else np.inf)
+        scale = self.deviation if self.deviation > 1e-3 else np.inf
+        return np.asarray((cosines - self.mean) / scale)
 
 
 def _gram(vectors: Vectors) -> np.ndarray:

@@ -34,7 +34,8 @@ class Grouping:
         self.names: dict[int, str] = {}
         decisions = deque(
             store.rows(
-                "SELECT after_trace, action, terms, name FROM decisions WHERE NOT undone ORDER BY id"
+                "SELECT after_trace, action, terms, name FROM decisions WHERE NOT undone "
+                "ORDER BY id"
             )
         )
         # Replayed in order, a later spelling follows the term that it matched wherever that went.

@@ -11,7 +11,8 @@ from hypograph.trace.relations import Meaning, meaning
 
 @dataclass(slots=True)
 class Concept:
-    """`id` is the label, made unique. A `local` concept is a symbol that its trace left undefined."""
+    """`id` is the label, made unique. A `local` concept is a symbol that its trace left
+    undefined."""
 
     id: str
     label: str

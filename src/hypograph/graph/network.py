@@ -49,7 +49,8 @@ class Network:
         )
 
     def rewired(self, random: np.random.Generator, swaps_an_edge: int = 2) -> "Network":
-        """Every degree kept. Each round pairs all edges at random and swaps the ends that it can."""
+        """Every degree kept. Each round pairs all edges at random and swaps the ends that it
+        can."""
         edges, wanted, half = (
             self.edges.copy(),
             swaps_an_edge * len(self.edges),

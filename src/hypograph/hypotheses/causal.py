@@ -21,7 +21,7 @@ _GENERIC = frozenset(
 _ARGUMENT_HEADS = frozenset(
     "model prediction hypothesis assumption paradox discrepancy rule theory equivalence".split()
 )
-_UNSIGNED_WEIGHT = 0.6
+_UNSIGNED_WEIGHT = 0.5
 
 
 def specificity(concept: Concept) -> float:

@@ -52,18 +52,22 @@ def _summary(hypothesis: Hypothesis) -> str:
 def _link_lines(link: dict[str, Any], weakest: bool) -> list[str]:
     evidence, traces = link["evidence"], link["traces"]
     notes = [
-        f"trace{'s' * (len(traces) > 1)} {', '.join(map(str, traces[:12]))}{', …' * (len(traces) > 12)}"
+        f"trace{'s' * (len(traces) > 1)} "
+        f"{', '.join(map(str, traces[:12]))}{', …' * (len(traces) > 12)}"
     ]
     notes += [evidence["status"]] * (evidence["status"] != "unchecked") + ["weakest link"] * weakest
     lines = [
-        f"- **{_text(link['source'])}** {_text(link['relation'])} **{_text(link['target'])}** ({'; '.join(notes)})"
+        f"- **{_text(link['source'])}** {_text(link['relation'])} **{_text(link['target'])}** "
+        f"({'; '.join(notes)})"
     ]
     if source := next((source for source in evidence["sentences"] if source["sentence"]), None):
-        lines.append(f"  - Trace {source['trace']}: “{_text(source['sentence'])}”")
+        doubt = " (This seems to say otherwise.)" * (source["bearing"] == "disagrees")
+        lines.append(f"  - Trace {source['trace']}: “{_text(source['sentence'])}”{doubt}")
     else:
         lines.append("  - Stated only in the trace's graph, with no sentence behind it.")
     return lines + [
-        f"  - {quote['verdict'].capitalize()} by {_text(quote['file'])}, page {quote['page']}: “{_text(quote['quote'])}”"
+        f"- {quote['verdict'].capitalize()} by {_text(quote['file'])}, page {quote['page']}: "
+        f"“{_text(quote['quote'])}”"
         for quote in evidence["quotes"][:3]
     ]
 

@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from functools import cache
 from itertools import islice
 from typing import Any, Literal
 
@@ -28,6 +29,7 @@ KINDS: tuple[Kind, ...] = ("bridge", "conflict", "tradeoff", "loop")
 Hypothesis = dict[str, Any]
 _SIGN_VERBS = {1: "raises", -1: "lowers", 0: "affects"}
 _SENTENCES_A_LINK = 5
+_WORDING = {"states": 1.0, "mentions": 0.75, None: 0.5, "disagrees": 0.3}
 _STANDING = {"contradicted": 0, "model-only": 1, "unchecked": 1, "supported": 2}
 
 
@@ -71,12 +73,21 @@ def rank(
         "tradeoff": miner.tradeoffs,
         "loop": miner.loops,
     }
-    found = [
-        _describe(kind, candidate, causal, sources)
-        for kind in kinds
-        for candidate in islice(_varied(miners[kind](), causal, vectors, top), top)
-    ]
-    _check_links(run, [link for hypothesis in found for link in hypothesis["chain"]], papers)
+    link = cache(lambda arrow: _link(arrow, causal, sources))
+
+    def reread(candidate: Candidate) -> Candidate:
+        wording = min(_wording(link(arrow)) for arrow in candidate.arrows)
+        return candidate._replace(score=candidate.score * wording)
+
+    found = []
+    for kind in kinds:
+        # Reading prose is slow, so only a shortlist is ranked by it.
+        length = max(top, 10) * (4 if kind == "bridge" else 2)
+        shortlist = map(reread, islice(_varied(miners[kind](), causal, vectors, length), length))
+        ranked = sorted(shortlist, key=lambda candidate: -candidate.score)
+        for candidate in islice(_varied(ranked, causal, vectors, top), top):
+            found.append(_describe(kind, candidate, [link(arrow) for arrow in candidate.arrows]))
+    _check_links(run, [step for hypothesis in found for step in hypothesis["chain"]], papers)
     for hypothesis in found:
         chain = hypothesis["chain"]
         hypothesis["weakest_link"] = min(range(len(chain)), key=lambda at: _firmness(chain[at]))
@@ -85,9 +96,13 @@ def rank(
     return found
 
 
-def _firmness(link: dict[str, Any]) -> tuple[int, ...]:
-    worded = any(source["sentence"] for source in link["evidence"]["sentences"])
-    return _STANDING[link["evidence"]["status"]], len(link["traces"]), abs(link["sign"]), worded
+def _firmness(link: dict[str, Any]) -> tuple[float, ...]:
+    standing = _STANDING[link["evidence"]["status"]]
+    return standing, len(link["traces"]), _wording(link), abs(link["sign"])
+
+
+def _wording(link: dict[str, Any]) -> float:
+    return max(_WORDING[source["bearing"]] for source in link["evidence"]["sentences"])
 
 
 def _varied(
@@ -119,10 +134,7 @@ def _varied(
         yield candidate
 
 
-def _describe(
-    kind: Kind, candidate: Candidate, causal: CausalGraph, sources: Sources
-) -> Hypothesis:
-    chain = [_link(arrow, causal, sources) for arrow in candidate.arrows]
+def _describe(kind: Kind, candidate: Candidate, chain: list[dict[str, Any]]) -> Hypothesis:
     sign = math.prod(link["sign"] for link in chain) if kind in ("bridge", "loop") else 0
     first, last = chain[0], chain[-1]
 
@@ -136,11 +148,17 @@ def _describe(
         statement = f"{first['source']} is said both to raise and to lower {last['target']}."
     elif kind == "conflict":
         up, down = chain[: candidate.first_path], chain[candidate.first_path :]
-        statement = f"{first['source']} raises {last['target']} {through(up)}, but lowers it {through(down)}."
+        statement = (
+            f"{first['source']} raises {last['target']} {through(up)}, but lowers it "
+            f"{through(down)}."
+        )
     elif kind == "tradeoff":
         statement = f"{first['source']} raises {first['target']} but lowers {last['target']}."
     else:
-        statement = f"{first['source']} {'reinforces' if sign > 0 else 'balances'} itself, {through(chain)}."
+        statement = (
+            f"{first['source']} {'reinforces' if sign > 0 else 'balances'} itself, "
+            f"{through(chain)}."
+        )
     identity = repr((kind, sorted(_key(link) for link in chain)))
     return {
         "id": hashlib.sha256(identity.encode()).hexdigest()[:10],

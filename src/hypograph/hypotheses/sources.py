@@ -1,25 +1,36 @@
 """Finds the sentence behind a link, in each trace that stated it."""
 
 import re
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import cached_property, lru_cache
+from typing import Any, Literal, NamedTuple
 
 from hypograph.graph.idea_graph import IdeaGraph, Link, relation_key
 from hypograph.graph.run import Run
-from hypograph.trace import Node, Trace
+from hypograph.trace import Edge, Node, Trace
 from hypograph.trace.claims import content_stems, read_claims, stems_of
 from hypograph.trace.notation import is_symbol
+from hypograph.trace.relations import meaning
 from hypograph.trace.sentences import sentence_spans
+from hypograph.trace.symbols import with_names
 
+Bearing = Literal["states", "mentions", "disagrees"]
+_SPANS_READ = 4
+_MOVES = re.compile(
+    r"\b(?:high|low|larg|small|long|short|thick|thinn|fast|slow)er\b|\b(?:more|less)\b"
+)
 _MAX_SENTENCE_CHARACTERS = 700
 _MAX_PHASE_CHARACTERS = 40_000
 
 
 class Span(NamedTuple):
     phase: str
-    start: int
-    end: int
     text: str
+
+
+class Source(NamedTuple):
+    phase: str
+    sentence: str
+    bearing: Bearing
 
 
 class TraceSentences:
@@ -44,7 +55,7 @@ class TraceSentences:
                     r"\W*(?:\w+ )?(?:entities|variables|nodes)\b", text[start:end], re.I
                 )
                 if end - start <= _MAX_SENTENCE_CHARACTERS and not lists_entities:
-                    spans.append(Span(phase, start, end, text[start:end]))
+                    spans.append(Span(phase, text[start:end]))
         return spans
 
     @cached_property
@@ -63,24 +74,39 @@ class TraceSentences:
             }
         return self._holding[node.id]
 
-    def behind(self, source: str, target: str) -> Span | None:
-        """A sentence that states the link if there is one, or else the closest that names both ends."""
-        ends = self._nodes[source], self._nodes[target]
+    def behind(self, edge: Edge) -> Source | None:
+        """A sentence that states the link or its opposite, or else one that names both ends."""
+        sign, backwards, _ = meaning(edge.relation)
+        ends = [self._nodes[edge.source], self._nodes[edge.target]][:: -1 if backwards else 1]
         shared = sorted(self._mentioning(ends[0]) & self._mentioning(ends[1]))
-        spans = sorted(
-            (self._spans[at] for at in shared),
-            key=lambda span: (span.phase != "graph", len(span.text)),
+        spans = [self._spans[at] for at in shared]
+        spans.sort(key=lambda span: (span.phase != "graph", len(span.text)))
+        read = [Source(*span, _bearing(span.text, ends, sign)) for span in spans[:_SPANS_READ]]
+        return next((s for s in read if s.bearing != "mentions"), read[0] if read else None)
+
+
+def _bearing(sentence: str, ends: list[Node], sign: int) -> Bearing:
+    symbols = {end.id: end.label for end in ends if end.id in sentence}
+    text = with_names(sentence, symbols)
+    for mark, word in (("↑", "higher"), ("↓", "lower")) if "→" in text else ():
+        for end in ends:
+            text = text.replace(f"{end.label} {mark}", f"{word} {end.label}")
+        text = text.replace(mark, word)
+    # A bare arrow gives a direction and no sign.
+    steps = re.split(r"[()]", text) if "→" in text else [text]
+    claims = [
+        claim
+        for step in steps
+        for claim in read_claims(
+            step.replace("→", "leads to" if _MOVES.search(step) else "affects"),
+            [end.label for end in ends],
         )
-        arrow = (
-            re.compile(rf"(?<!\w){re.escape(source)}[ ↑↓]*(?:→|->)[ ↑↓]*{re.escape(target)}(?!\w)")
-            if len(spans) > 1
-            else None
-        )
-        for span in spans[:8] if arrow else ():
-            claims = read_claims(span.text, [end.label for end in ends])
-            if any(claim.cause == 0 for claim in claims) or (arrow and arrow.search(span.text)):
-                return span
-        return spans[0] if spans else None
+    ]
+    forward = [claim for claim in claims if claim.cause == 0 and not claim.negated]
+    signs = {claim.sign * sign for claim in forward}
+    if claims and (not forward or (-1 in signs and 1 not in signs)):
+        return "disagrees"
+    return "states" if forward else "mentions"
 
 
 def _break(found: re.Match[str]) -> str:
@@ -97,24 +123,23 @@ class Sources:
 
     def __init__(self, run: Run, graph: IdeaGraph) -> None:
         self._run, self._graph = run, graph
-        self._read: dict[
-            int, tuple[TraceSentences, dict[tuple[int, str, int], tuple[str, str]]]
-        ] = {}
+        self._read = lru_cache(maxsize=500)(self._read_trace)
+
+    def _read_trace(self, number: int) -> tuple[TraceSentences, dict[tuple[int, str, int], Edge]]:
+        trace, concept = self._run.trace(number), concepts_of_nodes(self._run, self._graph, number)
+        edges = {
+            (concept[edge.source], relation_key(edge.relation), concept[edge.target]): edge
+            for edge in trace.graph.edges
+            if edge.source in concept and edge.target in concept
+        }
+        return TraceSentences(trace), edges
 
     def sentence(self, link: Link, number: int) -> dict[str, Any]:
-        """`sentence` is None if the link stands only in the trace's JSON."""
-        if number not in self._read:
-            trace = self._run.trace(number)
-            concept = concepts_of_nodes(self._run, self._graph, number)
-            stated = {
-                (concept[source], relation_key(relation), concept[target]): (source, target)
-                for source, relation, target in trace.graph.edges
-                if source in concept and target in concept
-            }
-            if len(self._read) > 500:
-                self._read.clear()
-            self._read[number] = TraceSentences(trace), stated
-        prose, stated = self._read[number]
-        ends = stated.get((link.source, relation_key(link.relation), link.target))
-        span = prose.behind(*ends) if ends else None
-        return {"trace": number, "phase": span and span.phase, "sentence": span and span.text}
+        prose, edges = self._read(number)
+        edge = edges.get((link.source, relation_key(link.relation), link.target))
+        return {"trace": number} | source_fields(prose.behind(edge) if edge else None)
+
+
+def source_fields(source: Source | None) -> dict[str, Any]:
+    """All are None if the link stands only in the trace's JSON."""
+    return source._asdict() if source else dict.fromkeys(Source._fields)

@@ -10,13 +10,15 @@ from typing import Any, Literal
 from hypograph.papers.library import Library
 from hypograph.trace.claims import find_mentions, read_claims, words_of
 from hypograph.trace.relations import SIGN_VERBS
+from hypograph.trace.render import capitalised
 
 Verdict = Literal["supported", "contradicted"]
 _SENTENCES_TRIED = 12
 _SURE, _LIKELY = 0.9, 0.3
 # A sentence that only wonders about a link says nothing for or against it.
 _UNSETTLED = re.compile(
-    r"(?i)\?|\b(?:whether|unclear|unknown|hypothesi[sz]|we (?:test|ask|investigate))"
+    r"(?i)\?|\b(?:whether|if\b|unclear|unknown|hypothesi[sz]|myth|contrary|claim|assum|believ|"
+    r"suppos|speculat|thought|expected)"
 )
 _NEGATION = re.compile(r"(?i)\b(?:not|no|never|neither|cannot|independent|unaffected)\b|n't")
 
@@ -27,9 +29,11 @@ def judge_sentence(sentence: str, cause: str, sign: int, effect: str) -> Verdict
         return None
     from hypograph.models.entailment import load_entailment
 
-    def chance(kind: str, first: str, way: int, second: str) -> float:
-        claim = f"{first[0].upper()}{first[1:]} {SIGN_VERBS[way]} {second}."
-        return load_entailment().probabilities(sentence, claim)[kind]
+    def entailed(first: str, way: int, second: str) -> float:
+        # A sentence about less of the cause states the same link.
+        less = f"Lower {first} leads to {'lower' if way > 0 else 'higher'} {second}."
+        forms = [capitalised(f"{first} {SIGN_VERBS[way]} {second}.")] + [less] * abs(way)
+        return max(load_entailment().probabilities(sentence, form)["entailment"] for form in forms)
 
     claims = read_claims(sentence, [cause, effect])
     if claim := next((claim for claim in claims if claim.cause == 0), None):
@@ -38,17 +42,14 @@ def judge_sentence(sentence: str, cause: str, sign: int, effect: str) -> Verdict
         if claim.negated or claim.sign == -sign != 0:
             # "Does not increase" leaves open that it affects.
             settled = sign or not claim.sign
-            return (
-                "contradicted"
-                if settled and chance("entailment", cause, sign, effect) < _SURE
-                else None
-            )
-        return "supported" if chance("entailment", cause, claim.sign, effect) >= _LIKELY else None
+            return "contradicted" if settled and entailed(cause, sign, effect) < _SURE else None
+        return "supported" if entailed(cause, claim.sign, effect) >= _LIKELY else None
     if claims or not sign or _NEGATION.search(sentence):
         return None
-    entailed = chance("entailment", cause, sign, effect)
     rivals = (effect, sign, cause), (cause, -sign, effect)
-    if entailed >= _SURE and all(chance("entailment", *rival) < _LIKELY for rival in rivals):
+    if entailed(cause, sign, effect) >= _SURE and all(
+        entailed(*rival) < _LIKELY for rival in rivals
+    ):
         return "supported"
     return None
 

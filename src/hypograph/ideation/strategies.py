@@ -62,12 +62,10 @@ def _novelty(graph: LiveGraph, topic: str) -> Iterator[Proposal]:
 
 
 def _leap(graph: LiveGraph, topic: str) -> Iterator[Proposal]:
-    if (concept := graph.visit_outlier()) is not None:
-        if (partner := graph.most_dissimilar(concept)) is not None:
-            question = (
-                f"Which mechanism could join {graph.label(concept)} with {graph.label(partner)}?"
-            )
-            yield Proposal(_about(topic, question), "join", concept)
+    concept = graph.visit_outlier()
+    if concept is not None and (partner := graph.most_dissimilar(concept)) is not None:
+        question = f"Which mechanism could join {graph.label(concept)} with {graph.label(partner)}?"
+        yield Proposal(_about(topic, question), "join", concept)
     if (concept := graph.visit_outlier()) is not None:
         field = _FIELDS[len(graph.visited) // 2 % len(_FIELDS)]
         question = f"Which principle from {field} applies to {graph.label(concept)}, and how?"

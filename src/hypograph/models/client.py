@@ -116,10 +116,10 @@ class ChatClient:
                 self._load[server] -= 1
             if transcript.finish:
                 reply = self._reply(request, body, transcript)
-                if request.thinking is False and reply.cut_off and not reply.visible:
-                    if body.get("max_tokens") == request.max_tokens and reply.text:
-                        self._adaptations["thinking"] = "allowed for thinking that stays on"
-                        continue
+                only_thought = request.thinking is False and reply.text and not reply.visible
+                if only_thought and reply.cut_off and body.get("max_tokens") == request.max_tokens:
+                    self._adaptations["thinking"] = "allowed for thinking that stays on"
+                    continue
                 if not reply.text.strip():
                     raise CallError(
                         f"{self.name} sent an empty reply (finish reason: {transcript.finish}). "

@@ -73,7 +73,8 @@ async def ask_for(
     journal: sqlite3.Connection,
     max_tokens: int = 600,
 ) -> T:
-    """What `read` makes of the reply. If it raises KeyError or ValueError, the model is asked again."""
+    """What `read` makes of the reply. If it raises KeyError or ValueError, the model is asked
+    again."""
 
     def usable(reply: Reply) -> bool:
         try:

@@ -38,7 +38,7 @@ def _floats(tensor: LocalTensor, rows: slice = slice(None)) -> Floats:
     stored = np.asarray(tensor.mmap_bytes()).view(_STORED_AS[tensor.dtype])
     stored = stored.reshape(tensor.shape)[rows]
     if tensor.dtype == "BF16":
-        return np.left_shift(stored, 16, dtype=np.uint32).view(np.float32)
+        return np.asarray(np.left_shift(stored, 16, dtype=np.uint32)).view(np.float32)
     return stored.astype(np.float32)
 
 

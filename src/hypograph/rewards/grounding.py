@@ -77,4 +77,4 @@ def _anchoring(trace: Trace) -> float:
         stems = frozenset(stem for stem in stems if len(stem) > 1)
         if stems and not is_local(node.label) and 2 * len(stems & said) > len(stems):
             anchored.add(stems)
-    return _ramp(len(anchored) / max(len(trace.graph.nodes), 1), 0.25, 0.75)
+    return _ramp(len(anchored) / max(len(trace.graph.nodes), 1), 0.25, 0.65)

@@ -7,6 +7,7 @@ stays silent where it cannot follow them. A sentence that only mentions two conc
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import Stemmer
@@ -37,6 +38,8 @@ _BACKWARDS = re.compile(
     r"(?:\w+ly )?(?:with|as|when))\b"
 )
 _PRODUCES = re.compile("lead|caus|result|induc|produc|yield|creat|trigger|generat|form|contribut")
+_CIRCUMSTANCES = frozenset("after before during under upon following in at on over near".split())
+_TAKES_PREPOSITION = re.compile("result|impact|influenc|help|aid")
 _MOVES = {"increase": 1, "rise": 1, "grow": 1, "decrease": -1, "fall": -1, "drop": -1}
 _MAX_WORDS = 150
 
@@ -114,8 +117,8 @@ def read_claims(sentence: str, labels: Sequence[str]) -> list[Claim]:
     # Each (label, the way that it moves).
     subjects = latest = [(mentions[0].label, _movement(lead))]
     joint: _Joint | None = None
-    claims = []
-    for previous, mention in zip(mentions, mentions[1:], strict=False):
+    claims: list[Claim] = []
+    for previous, mention in pairwise(mentions):
         gap = words[previous.end : mention.start]
         moved = (mention.label, _movement(gap))
         content = [w for w in gap if w not in _FILLER and w not in _UP and w not in _DOWN]
@@ -123,8 +126,8 @@ def read_claims(sentence: str, labels: Sequence[str]) -> list[Claim]:
             if joint is None:
                 subjects = latest = [*subjects, moved]
                 continue
-        elif joint is None and gap[:1] == ["by"]:
-            return claims  # "... raises A by lowering B", with a subject that is no concept.
+        elif joint is None and gap[:1] in (["by"], ["and"]):
+            return claims  # "... raises A and lowers B", with a subject that is no concept.
         elif (found := _joint(gap)) is not None:
             if found.relative:
                 subjects = latest
@@ -216,6 +219,11 @@ def _joint(gap: list[str]) -> _Joint | None:
     if not verbs or not _NEW_CLAUSE.isdisjoint(gap) or not _is_short(gap[verbs[-1] + 1 :]):
         return None
     last = verbs[-1]
+    # In "A rose after B", B is no object.
+    if _CIRCUMSTANCES.intersection(gap[last + 1 : last + 2]) and not _TAKES_PREPOSITION.match(
+        gap[last]
+    ):
+        return None
     before = gap[:last]
     if len([word for word in before if word not in _FILLER]) > 7:
         return None

@@ -121,7 +121,7 @@ def _entries(document: Any, *names: str) -> list[Any]:
 def _field(entry: dict[str, Any], *names: str) -> str:
     for name in names:
         value = entry.get(name, entry.get(name.capitalize()))
-        if type(value) in (str, int, float):
-            if text := clean_label(str(value)[:MAX_LABEL_CHARACTERS]):
-                return text
+        written = str(value)[:MAX_LABEL_CHARACTERS] if type(value) in (str, int, float) else ""
+        if text := clean_label(written):
+            return text
     return ""

@@ -69,10 +69,10 @@ def is_symbol(label: str) -> bool:
     head = re.split(r"[_^(]", label)[0].strip()
     if " " in label and head == label:
         return all(is_symbol(word) and len(word) <= 2 for word in label.split())
-    if "_" in label and len(head) <= 3:
+    if "_" in label and (len(head) <= 3 or head.lower() in GREEK):
         # "Mg_substitution" is a name in snake case, and "T_proc" a symbol with a subscript.
         subscript = label.partition("_")[2]
-        named = len(head) > 1 and head.isascii() and len(subscript) > 5
+        named = len(head) > 1 and head.isascii() and len(subscript) > 4
         return not named and is_symbol(head)
     if label.lower() in GREEK:
         return True
@@ -108,7 +108,11 @@ def readable(label: str) -> str:
     words = split_words(label)
     parts = [part for word in words for part in re.findall(r"[A-Za-z']{4,}", word)]
     # A capital among lower-case words is probably a name: "Griffith criterion".
-    if not words or is_symbol(label) or (" " in label and any(p.islower() for p in parts[1:][-1:])):
+    if (
+        not words
+        or is_symbol(label)
+        or (" " in label and any(p.islower() for p in parts[1:][-1:]) and "-" not in words[-1])
+    ):
         return label if "_" not in label or is_symbol(label) else " ".join(words) or label
     capitalised = rf"\b(?:[A-Z][a-z]{{2,}}|{_SHORT_WORDS})\b(?!['’]s)"
     return re.sub(capitalised, lambda found: found[0].lower(), " ".join(words))

@@ -19,7 +19,7 @@ class Meaning(NamedTuple):
 
 def _verbs(stems: str) -> re.Pattern[str]:
     return re.compile(
-        rf"\b(?:{'|'.join(stems.split())})(?:e|es|s|ed|d|ing|y|ies|ied|ped|ted|led|ling|n)?\b"
+        rf"\b(?:{'|'.join(stems.split())})(?:e|es|s|ed|d|ing|y|ies|ied|ped|ted|led|ling|en)?\b"
     )
 
 
@@ -29,7 +29,7 @@ _RAISES = _verbs(
     "elevat maximiz maximis contribut allow exacerbat worsen reinforc stabiliz stabilis initiat "
     "form provid upregulat extend expand augment intensif sustain maintain preserv nucleat seed "
     "catalyz catalys introduc feed aid higher positive positively proportional permit ensur add "
-    "help"
+    "help giv"
 )
 _LOWERS = _verbs(
     "decreas reduc lower inhibit suppress limit prevent hinder imped weaken degrad diminish block "
@@ -48,7 +48,7 @@ _NEGATED = re.compile(r"\b(?:not|no|never|cannot|fails?|without|independent|unaf
 _NEEDS = re.compile(
     r"\b(?:requires?|needs?|(?:results?|arises?|stems?|emerges?|forms?) from|due to)\b"
 )
-_FOLLOWS = re.compile(r"\b(?:increase|decrease|rise|fall|grow|drop|scale)s? with\b")
+_FOLLOWS = re.compile(r"\b(?:increase|decrease|rise|fall|grow|drop)s? with\b")
 _DEPENDS = re.compile(
     r"\b(?:depend(?:s|ent)? (?:up)?on|depends|relies|function of|sensitive to|derive[sd] from)\b"
 )

@@ -202,6 +202,9 @@ class _Glossary:
         for start in range(len(words) - 1, -1, -1):
             if len(letters) > 1 and _initials(words[start:]) == letters:
                 return words[start:]
+        for start in range(len(words) - 1, max(len(words) - len(letters), 0) - 1, -1):
+            if len(letters) > 2 and symbol[:2].isupper() and _abbreviates(symbol, words[start:]):
+                return words[start:]
         for start in range(len(words) - 1, -1, -1):
             word = words[start].lower()
             in_sentence = index > 0 and word in ("on", "for", "in", "to", "at")
@@ -222,8 +225,7 @@ class _Glossary:
         comment = len(words) > 1 and (
             lowered[-1] in _GRAMMAR
             or lowered[1] in ("by", "across")
-            or (re.fullmatch(r"[a-z]+[^suia']s|enabling|enforce", words[0])
-            and lowered[1] != "of")
+            or (re.fullmatch(r"[a-z]+[^suia']s|enabling|enforce", words[0]) and lowered[1] != "of")
         )
         return not comment and symbol not in words and bool(re.search(r"[^\W\d_]{3}", text))
 
@@ -248,7 +250,8 @@ class _Glossary:
         }
         taken = {
             " ".join(_CLAUSE_BREAK.split(text)[-1].split()) if precedes else text
-            for candidates in self._definitions[0].values()
+            for key, candidates in self._definitions[0].items()
+            if is_symbol(key)
             for text, precedes in candidates
         }
         free = matches - taken

@@ -53,7 +53,7 @@ class Templater:
         _, found, ending = tokenizer.apply_chat_template(turns, tokenize=False).partition(_MARK)
         if not found:
             raise InputError("This model's chat template drops the reply. Use another model.")
-        self._ending = ending.strip() or tokenizer.eos_token
+        self._ending: str = ending.strip() or tokenizer.eos_token
         self._opens_think = self.prompt("?").rstrip().endswith("<think>")
 
     def prompt(self, question: str) -> str:

@@ -51,7 +51,8 @@ class PackedOrpoTrainer(ORPOTrainer):  # type: ignore[misc]
             position_ids=positions[None],
             use_cache=False,
         ).logits[0]
-        # Each token is predicted from the one before it, but the rejected reply's first from the prompt.
+        # Each token is predicted from the one before it, but the rejected reply's first from the
+        # prompt.
         predictor = torch.arange(len(ids) - 1, device=device)
         predictor[end - 1] = start - 1
         log_probs = logits.log_softmax(-1)[predictor, ids[1:]]

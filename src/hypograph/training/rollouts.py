@@ -2,11 +2,13 @@
 
 import math
 import os
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import httpx2
 import torch
 
 from hypograph.errors import ModelError
@@ -28,42 +30,50 @@ class EmbeddedRollouts:
         arguments = trainer.args
         prompt_ids = list(map(Templater(trainer.processing_class).tokens, prompts))
         seeds = torch.randint(2**31 - 1, (len(prompts),)).tolist()
+        room = max(map(len, prompt_ids)) + arguments.max_completion_length + 8
+        shared = arguments.world_size > 1
+        threads = max(1, (os.cpu_count() or 1) // arguments.world_size) if shared else None
         with TemporaryDirectory() as scratch:
-            gguf = Path(scratch, "policy.gguf")
-            trainer.accelerator.unwrap_model(trainer.model).save_pretrained(
-                scratch, save_embedding_layers=False
+            policy, gguf = (
+                trainer.accelerator.unwrap_model(trainer.model),
+                Path(scratch, "policy.gguf"),
             )
+            policy.save_pretrained(scratch, save_embedding_layers=False)
             convert(self._base, gguf, "q8", adapter=Path(scratch))
-            room = max(map(len, prompt_ids)) + arguments.max_completion_length + 8
-            share = max(1, (os.cpu_count() or 1) // arguments.world_size)
-            shape = EngineShape(
-                gguf,
-                min(len(prompts), _MAX_SLOTS),
-                room,
-                share if arguments.world_size > 1 else None,
-            )
-            engine = Engine(shape)
+            engine = Engine(EngineShape(gguf, min(len(prompts), _MAX_SLOTS), room, threads))
+            headers = {"Authorization": f"Bearer {engine.key}"}
+            with (
+                httpx2.Client(headers=headers, timeout=None, trust_env=False) as client,
+                ThreadPoolExecutor(engine.shape.slots) as pool,
+            ):
 
-            def sample(ids: list[int], seed: int) -> list[dict[str, Any]]:
-                reply = engine.server.handle_completions(
-                    {
-                        "prompt": ids,
-                        "max_tokens": arguments.max_completion_length,
-                        "temperature": arguments.temperature,
-                        "seed": seed,
-                        "n_probs": 1,
-                        "post_sampling_probs": True,
-                    }
-                )
-                if "choices" not in reply:
-                    raise ModelError(f"A rollout failed: {reply}. Try --rollouts transformers.")
-                return list(reply["choices"][0]["logprobs"]["content"])
+                def sample(ids: list[int], seed: int) -> dict[str, Any]:
+                    # The chat protocol has no token ids, so this uses llama.cpp's own.
+                    body = {"prompt": ids, "seed": seed, "temperature": arguments.temperature}
+                    body |= {"n_predict": arguments.max_completion_length, "return_tokens": True}
+                    body |= {"n_probs": 1, "post_sampling_probs": True}
+                    reply = client.post(f"{engine.server.listening_address}/completion", json=body)
+                    if reply.is_error:
+                        raise ModelError(
+                            f"A rollout failed: {reply.text[:200]}. Try --rollouts transformers."
+                        )
+                    return dict(reply.json())
 
-            with ThreadPoolExecutor(shape.slots) as threads:
-                samples = list(threads.map(sample, prompt_ids, seeds))
+                samples = list(pool.map(sample, prompt_ids, seeds))
             del engine.server
         return {
             "prompt_ids": prompt_ids,
-            "completion_ids": [[token["id"] for token in tokens] for tokens in samples],
-            "logprobs": [[math.log(max(t["prob"], 1e-30)) for t in tokens] for tokens in samples],
+            "completion_ids": [reply["tokens"] for reply in samples],
+            "logprobs": list(map(_log_probabilities, samples)),
         }
+
+
+def _log_probabilities(reply: dict[str, Any]) -> list[float | None]:
+    """The server reports none for a token that ends within a character, and TRL accepts None."""
+    reported = deque(reply.get("completion_probabilities", ()))
+    return [
+        math.log(max(reported.popleft()["prob"], 1e-30))
+        if reported and reported[0]["id"] == token
+        else None
+        for token in reply["tokens"]
+    ]

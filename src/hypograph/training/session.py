@@ -94,7 +94,8 @@ class Session:
             raise InputError("Logging to W&B needs its client. Run: pip install wandb")
         if sequences_a_step > self.processes and sequences_a_step % self.processes:
             raise InputError(
-                f"A step's {sequences_a_step} sequences do not divide among {self.processes} processes. Change --batch-size."
+                f"A step's {sequences_a_step} sequences do not divide among {self.processes} "
+                "processes. Change --batch-size."
             )
         return {
             "output_dir": str(self.out),
@@ -108,7 +109,7 @@ class Session:
             "bf16": self.dtype == torch.bfloat16,
             "use_cpu": not on_gpu,
             # Recomputing saves memory, which only long sequences need.
-            "gradient_checkpointing": recipe.max_tokens > 2048,
+            "activation_checkpointing": recipe.max_tokens > 2048,
             "ddp_find_unused_parameters": False,
             "dataloader_pin_memory": on_gpu,
             "logging_steps": 1,
