@@ -13,7 +13,7 @@ from trl.experimental.orpo import ORPOConfig, ORPOTrainer
 import hypograph
 from hypograph.files import read_records
 
-ORPO_STEPS, GRPO_STEPS = 32, 2
+ORPO_STEPS, GRPO_STEPS = 16, 2
 folder = scratch()
 data = folder / "data.jsonl"
 rows = [
@@ -78,7 +78,6 @@ arguments = GRPOConfig(
     gradient_accumulation_steps=8,
     max_steps=GRPO_STEPS,
     max_completion_length=640,
-    beta=0.01,
     temperature=0.7,
     loss_type="grpo",
 )

@@ -145,6 +145,10 @@ def test_symbols_take_the_name_that_their_trace_gives(symbol, prose, name):
 
 def test_a_symbol_may_be_defined_in_the_question():
     assert label_of("φ", "", "How does the filler fraction (φ) matter?") == "filler fraction"
+    assert (
+        label_of("h", "", "Take a film with platelet thickness h, and load it.")
+        == "platelet thickness"
+    )
 
 
 @pytest.mark.parametrize(

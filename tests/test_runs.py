@@ -13,7 +13,7 @@ import hypograph
 from hypograph.errors import InputError, RunError
 from hypograph.files import read_records
 from hypograph.graph.writer import open_writer
-from hypograph.trace.notation import is_symbol
+from hypograph.trace.notation import is_local, is_symbol
 
 AWKWARD = [
     [
@@ -189,6 +189,6 @@ def test_the_real_traces_import_with_few_bare_symbols(real_run):
     assert [report.added for report in reports] == [100, 100]
     assert [failed["id"] for report in reports for failed in report.failures] == [7, 19]
     concepts = hypograph.list_concepts(folder)
-    assert sum(is_symbol(concept["label"]) for concept in concepts) <= 0.07 * len(concepts)
+    assert sum(is_local(concept["label"]) for concept in concepts) <= 0.06 * len(concepts)
     assert sum(len(concept["label"]) <= 3 for concept in concepts) <= 0.06 * len(concepts)
     assert not any(is_symbol(concept["label"]) for concept in concepts[:15])

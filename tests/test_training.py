@@ -68,6 +68,30 @@ def test_the_orpo_loss_equals_its_definition(tiny_model, tmp_path, architecture)
     assert log[0]["loss"] == pytest.approx(expected, abs=1e-3)
 
 
+@pytest.mark.parametrize("architecture", ["llama", "qwen3"])
+def test_shared_prompts_give_the_values_and_gradients_of_plain_passes(tiny_model, architecture):
+    from trl.trainer.utils import add_fused_lm_head
+
+    from hypograph.training.shared_prompts import score_completions
+
+    folder = tiny_model(architecture, vocabulary=280, initializer_range=0.2)
+    model = transformers.AutoModelForCausalLM.from_pretrained(folder)
+    add_fused_lm_head(model, temperature=0.7, outputs=("log_probs", "entropy"))
+    ids = torch.tensor([[5, 6, 7, 8, 9, 10], [0, 3, 4, 11, 12, 0], [5, 6, 7, 13, 0, 0]])
+    scored, entropies = score_completions(model, ids, ids > 0, 3)
+    expected = torch.zeros(3, 3)
+    for number, row in enumerate(ids):
+        completion = row[3:][row[3:] > 0]
+        logits = model(row[row > 0][None]).logits[0, -len(completion) - 1 : -1]
+        policy = torch.distributions.Categorical(logits=logits / 0.7)
+        expected[number, : len(completion)] = policy.log_prob(completion)
+        torch.testing.assert_close(entropies[number, : len(completion)], policy.entropy())
+    torch.testing.assert_close(scored, expected)
+    first = model.model.layers[0].self_attn.k_proj.weight
+    gradients = (torch.autograd.grad(values.sum(), first) for values in (scored, expected))
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)
+
+
 @pytest.mark.parametrize(
     "template", ["qwen3", "llama3_2", "qwen3_5_think", "qwen3_6", "deepseek_r1_distill"]
 )

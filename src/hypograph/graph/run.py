@@ -62,10 +62,6 @@ class Run:
     def records(self) -> Iterator[dict[str, Any]]:
         return map(self.record, self.trace_ids())
 
-    def tokens(self) -> int:
-        """All that the run has used, failed calls included."""
-        return tokens_used(self.store)
-
     def _repr_html_(self) -> str:
         from hypograph.trace.markup import table_html
 
@@ -79,13 +75,6 @@ class Run:
             (c.label, degree, len(c.traces), ", ".join(c.aliases[:4])) for degree, c in hubs[:10]
         ]
         return table_html(caption, ("Concept", "Links", "Traces", "Also written"), rows)
-
-
-def tokens_used(store: Store) -> int:
-    return int(
-        store.value("SELECT total(prompt_tokens) + total(completion_tokens) FROM traces")
-        + store.value("SELECT total(tokens) FROM failed_calls")
-    )
 
 
 def term_vectors(store: Store) -> Vectors:

@@ -12,7 +12,6 @@ from hypograph.blocking import wait_for
 from hypograph.errors import CallError, InputError, ModelError
 from hypograph.files import PathLike
 from hypograph.graph.identity import MergePreset
-from hypograph.graph.run import tokens_used
 from hypograph.graph.writer import Writer, open_writer
 from hypograph.ideation import strategies
 from hypograph.ideation.live_graph import LiveGraph
@@ -99,9 +98,9 @@ class _Loop:
         self.queue = Queue(self.store, self.graph)
         self.angles = strategies.fresh_angles(self.graph, topic)
         self.done: int = self.store.value("SELECT count(*) FROM traces WHERE origin = 'ideate'")
-        self.tokens = tokens_used(self.store) - self.store.value(
-            "SELECT total(prompt_tokens) + total(completion_tokens) FROM traces "
-            "WHERE origin = 'import'"
+        self.tokens: float = self.store.value(
+            "SELECT total(prompt_tokens) + total(completion_tokens) "
+            "+ (SELECT total(tokens) FROM failed_calls) FROM traces WHERE origin = 'ideate'"
         )
         self.attempts: Counter[int] = Counter()
         self.failures_in_a_row = 0

@@ -216,8 +216,8 @@ class ChatClient:
                 f"tokens. {_CONTEXT_REMEDY}",
                 prompt + completion,
             )
-        # No tokenizer averages eight characters a token on prose.
-        if prompt >= 1024 and asked > 8 * prompt:
+        # Prose has about five characters a token at most, and context sizes are round numbers.
+        if prompt >= 1000 and asked > prompt * (5 if -prompt % 1024 < 4 else 8):
             raise CallError(
                 f"The prompt was cut at the server's context size, about {prompt:,} tokens. "
                 f"{_CONTEXT_REMEDY}",

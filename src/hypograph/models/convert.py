@@ -30,18 +30,11 @@ def gguf_for(model: str, quantization: str) -> Path:
     if (path := Path(model).expanduser()).is_file():
         return path
     adapter: Path | None = None
-    folder = _describe(model)
-    if base := hub.adapter_base(folder):
-        adapter = hub.fetch(model, hub.WEIGHT_FILES, ["adapter_model.safetensors"])
-        model, folder = base, _describe(base)
-    _supported_config(folder)
-    index = folder / "model.safetensors.index.json"
-    shards = set(hub.read_config(index)["weight_map"].values()) if index.is_file() else set()
-    folder = hub.fetch(
-        model,
-        hub.DESCRIPTION_FILES + hub.WEIGHT_FILES,
-        ["tokenizer.json", "tokenizer_config.json", *(shards or ["model.safetensors"])],
-    )
+    if base := hub.adapter_base(hub.described_model(model)):
+        adapter, model = hub.whole_model(model), base
+    # Refuse another architecture before its weights are downloaded.
+    _supported_config(hub.described_model(model))
+    folder = hub.whole_model(model)
     stamps = [
         (str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns)
         for source in filter(None, (folder, adapter))
@@ -59,10 +52,6 @@ def gguf_for(model: str, quantization: str) -> Path:
             convert(folder, target, quantization, adapter)
             size_file.write_bytes(b"%d" % target.stat().st_size)
     return target
-
-
-def _describe(model: str) -> Path:
-    return hub.fetch(model, hub.DESCRIPTION_FILES, ["config.json", "tokenizer.json"])
 
 
 def _supported_config(folder: Path) -> dict[str, Any]:

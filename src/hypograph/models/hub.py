@@ -15,6 +15,8 @@ ALIASES = {
 }
 DEFAULT_MODEL = ALIASES["graph-1.7b"]
 FALLBACK_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+# The engine converts these, and their every layer obeys a custom attention mask or cache.
+PLAIN_ARCHITECTURES = ("llama", "qwen3")
 DESCRIPTION_FILES = ("*.json", "*.jinja", "merges.txt", "tokenizer.model")
 WEIGHT_FILES = ("model*.safetensors", "adapter_model.safetensors")
 # Training leaves this file beside the weights, so that `ask` knows the model is native.
@@ -39,7 +41,16 @@ def fetch(model: str, patterns: Sequence[str], needed: Sequence[str] = ()) -> Pa
 
 
 def whole_model(model: str) -> Path:
-    return fetch(model, DESCRIPTION_FILES + WEIGHT_FILES)
+    """The folder of a model or adapter, with its description and all its weights."""
+    index = described_model(model) / "model.safetensors.index.json"
+    shards = set(read_config(index)["weight_map"].values()) if index.is_file() else set()
+    needed = ["tokenizer_config.json", *(shards or ["*model.safetensors"])]
+    return fetch(model, DESCRIPTION_FILES + WEIGHT_FILES, needed)
+
+
+def described_model(model: str) -> Path:
+    """The same folder, perhaps without the weights."""
+    return fetch(model, DESCRIPTION_FILES, ["*config.json", "tokenizer.json"])
 
 
 def _cached(model: str, needed: Sequence[str]) -> Path | None:

@@ -168,7 +168,7 @@ async def _graph(talk: _Conversation, question: str, brainstorm: str) -> tuple[s
     talk.remember(TERMS, json.dumps(listed, ensure_ascii=False))
     prose = await talk.write("graph", GRAPH)
     texts = [spelled_out(text, proposed, question) for text in (prose, brainstorm)]
-    terms = usable_terms([*listed, *sentence_ends(texts[0])], [*texts, question])
+    terms = usable_terms([*listed, *sentence_ends(texts[0])], [texts[0], question, texts[1]])
     edges = stated_edges(terms, texts)
 
     if len(graph_of(edges).edges) < _ENOUGH_EDGES and len(terms) > 1:

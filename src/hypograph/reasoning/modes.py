@@ -110,7 +110,7 @@ def recorded_settings(settings: Settings) -> dict[str, Any]:
 
 def remedy(trace: Trace) -> str:
     if trace.failure == "cut off":
-        return "Raise --max-tokens."
+        return "Raise --max-tokens, and check that the server's context size has room for it."
     if trace.mode == "guided":
         return "Try again, or use a larger model."
     return "Use --mode guided, which works with any instruct model."

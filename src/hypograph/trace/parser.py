@@ -76,7 +76,7 @@ def parse(raw_output: str, question: str = "", cut_off: bool = False) -> Trace:
     ends_in_graph = "graph_json" in spans and spans["graph_json"][1] == len(text)
     if "graph_json" in spans and not ends_in_graph:
         graph = lenient_graph(texts["graph_json"], repairs)
-        prose = [phases["graph"], phases["brainstorm"], question, phases["synthesis"]]
+        prose = [phases["graph"], question, phases["brainstorm"], phases["synthesis"]]
         graph = Graph(
             name_nodes(graph.nodes, [*prose, phases["patterns"], answer or ""]), graph.edges
         )

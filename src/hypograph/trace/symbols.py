@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import islice
 
 from hypograph.trace.notation import (
     GREEK,
@@ -19,6 +20,13 @@ from hypograph.trace.schema import Node
 # Definitions come early, and a bound keeps the cost of a runaway reply flat.
 MAX_PROSE_CHARACTERS = 40_000
 _MAX_NAME_WORDS = 7
+# The question's place among the texts.
+_QUESTION = 1
+# How the name of a quantity ends.
+_QUANTITY = re.compile(
+    r"(?i)(?:ness|ity|ion|ance|ence|ency|ure|th|ght|ment|meter|ius|lus|ing|io|ergy|ent|size|time|rate"
+    r"|mass|speed|stress|strain|area|volume|number|angle|force|load|factor|charge|field|index)s?$"
+)
 _PARENTHESIS = re.compile(r"\(((?:[^()\n]|\([^()\n]{0,20}\)){1,200})\)")
 _LISTED = re.compile(
     r"(?:^|[\n,;:.(]|\band\b|\b[Ww]here\b|\b[Ll]et\b)[ *•-]{0,4}([^\s,;:()=]{1,16})"
@@ -30,7 +38,7 @@ _MINOR_WORDS = frozenset("of the and to in per for at on a an".split())
 _GRAMMAR = frozenset(
     "the a an and or but is are was were be been has have had with without by via from as into "
     "that which where when while whereas if because than then thus like such its their this these "
-    "those both each also not can may will would should could must does do due under through "
+    "those both each also not can may will would should could must does do due under through during "
     "between include includes including involve involves vs versus using".split()
 )
 _COMPARATIVES = frozenset(
@@ -45,7 +53,7 @@ _VERBS = re.compile(
 
 
 def name_nodes(nodes: Sequence[Node], prose: Sequence[str]) -> list[Node]:
-    """`prose` lists the texts to search, the most trusted first."""
+    """`prose` is the graph phase, the question, and then any texts that are trusted less."""
     glossary = _Glossary(prose, {_key(node.label) for node in nodes})
     named, taken = [], set()
     for node in nodes:
@@ -118,6 +126,12 @@ def _abbreviates(symbol: str, words: Sequence[str]) -> bool:
     return bool(letters) and text[:1] == letters[0] and all(c in remaining for c in letters)
 
 
+def _is_acronym(symbol: str) -> bool:
+    capitals = len(re.findall("[A-Z]", symbol))
+    named = capitals > 1 or re.fullmatch(r"[A-Z](?:[a-z]?\d\d+|\w+\d\w*|\d[a-z])", symbol)
+    return bool(named) and "_" not in symbol
+
+
 def _has_initial(symbol: str, words: Sequence[str]) -> bool:
     return any(letter in _initials(words) for letter in re.findall("[a-z]", symbol.lower())[:2])
 
@@ -136,7 +150,7 @@ class _Glossary:
     @cached_property
     def _entities(self) -> list[list[str]]:
         """The items of the list of entities with which the graph phase usually opens."""
-        listing = re.split(r"(?i)relation|→", self._texts[0], maxsplit=1)[0]
+        listing = re.split(r"(?i)(?:directed |causal )?relation|→", self._texts[0], maxsplit=1)[0]
         items = _CLAUSE_BREAK.split(re.sub(r"\([^()]*\)", "", listing))
         words = (item.strip(" .").split() for item in items)
         return [item for item in words if 0 < len(item) <= _MAX_NAME_WORDS][:200]
@@ -154,9 +168,26 @@ class _Glossary:
         if len(symbol) > 1 and (name := self._by_initials(symbol)):
             return name
         for index in range(1, len(self._texts)):
-            if name := self._defined(symbol, index):
+            if name := self._defined(symbol, index) or (
+                index == _QUESTION + 1 and self._beside(symbol)
+            ):
                 return name
-        return self._by_initials(symbol) or self._with_subscript(symbol)
+        return self._by_initials(symbol) or self._composed(symbol)
+
+    def _beside(self, symbol: str) -> str | None:
+        """A name in the question with its symbol after it: "with platelet thickness h, and"."""
+        if _is_acronym(symbol):
+            return None
+        ending = rf" {re.escape(symbol)}(?=[,;.)]| (?:and|is|of|at|to|in|[=≈]) )"
+        for found in islice(re.finditer(ending, text := self._texts[_QUESTION]), 5):
+            words = self._name_before(
+                "", text[max(0, found.start() - 120) : found.start()], _QUESTION
+            )[-3:]
+            if "of" in words or any(word.endswith("ing") for word in words[-1:] if len(words) > 2):
+                continue
+            if words and _QUANTITY.search(words[-1]) and self._is_name(words, symbol):
+                return " ".join(words)
+        return None
 
     def expand(self, label: str) -> str:
         """Spell out the defined abbreviations in a longer label: "CNT alignment"."""
@@ -181,14 +212,12 @@ class _Glossary:
         for text, precedes in candidates[:20]:
             words = self._name_before(symbol, text, index) if precedes else _name_after(text)
             # Beside an acronym or a gene's name, a bracket may describe it and not spell it out.
-            acronym = re.fullmatch(
-                r"[^\W_]*[A-Z][^\W_]*[A-Z][^_]*|[A-Z][a-z]?\d\d+|[A-Z]\w+\d\w*|[A-Z]\d[a-z]", symbol
-            )
-            listed = precedes and index == 0
-            if acronym and "_" not in symbol and not listed and not _abbreviates(symbol, words):
+            listed = precedes and index == 0 and _has_initial(symbol, words)
+            if _is_acronym(symbol) and not listed and not _abbreviates(symbol, words):
                 continue
-            # Late in a trace, brackets mostly hold asides.
-            if index > 2 and symbol[0].isascii() and not _has_initial(symbol, words):
+            # Outside the graph phase and the question, brackets often hold asides.
+            fitting = _has_initial(symbol, words) or (words and _QUANTITY.search(words[-1]))
+            if index not in (0, _QUESTION) and symbol[0].isascii() and not fitting:
                 continue
             if self._is_name(words, symbol):
                 return " ".join(words)
@@ -257,12 +286,16 @@ class _Glossary:
         free = matches - taken
         return free.pop() if len(free) == 1 and symbol.isupper() else None
 
-    def _with_subscript(self, symbol: str) -> str | None:
-        """`T_large` is the throughput of the large kind, once `T` is defined."""
+    def _composed(self, symbol: str) -> str | None:
+        """`T_large` and `T/S` have names, once `T` and `S` do."""
+        if len(sides := symbol.split("/")) == 2:
+            names = [self._defined(side.strip(), 0) for side in sides]
+            return " / ".join(readable(name or "") for name in names) if all(names) else None
         head, _, subscript = symbol.partition("_")
-        if len(subscript) < 3 or not (name := self._defined(head, 0)):
+        qualifier = self._defined(subscript, 0) or subscript.replace("_", " ")
+        if (len(qualifier) < 3 and not qualifier.isdigit()) or not (name := self._defined(head, 0)):
             return None
-        return f"{readable(name)} ({subscript.replace('_', ' ')})"
+        return f"{readable(name)} ({readable(qualifier)})"
 
 
 def _candidates(text: str) -> Iterator[tuple[str, str, bool]]:

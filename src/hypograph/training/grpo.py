@@ -1,6 +1,7 @@
 """Graph-GRPO on TRL: a new LoRA on the merged ORPO model."""
 
 import importlib.util
+import math
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -13,17 +14,33 @@ from trl.trainer.utils import nanstd
 
 from hypograph.errors import InputError
 from hypograph.files import PathLike, Record
+from hypograph.models.hub import PLAIN_ARCHITECTURES
 from hypograph.notices import notice
 from hypograph.training.data import Templater, check_lengths, read_rows, split_by_question
 from hypograph.training.recipes import HELD_OUT_FILE, Recipe, Rollouts, Tracker
 from hypograph.training.rollouts import EmbeddedRollouts
 from hypograph.training.session import Session
+from hypograph.training.shared_prompts import score_completions
 
 os.environ.setdefault("TRL_EXPERIMENTAL_SILENCE", "1")
+
+# The activations of this many completions are held at once: about 3 GB for the laptop preset.
+_SHARING_A_PROMPT = 4
 
 
 class GraphGrpoTrainer(GRPOTrainer):  # type: ignore[misc]
     use_vllm: bool
+
+    def _get_per_token_logps_and_entropies(
+        self, model: Any, ids: Any, mask: Any, width: int, *more: Any, **options: Any
+    ) -> Any:
+        # Only `run_grpo` raises the batch size, and only where prompts can be shared.
+        if self.args.per_device_train_batch_size == 1:
+            return super()._get_per_token_logps_and_entropies(
+                model, ids, mask, width, *more, **options
+            )
+        with self.accelerator.autocast():
+            return *score_completions(model, ids, mask, width), None
 
     def _compute_loss(self, model: Any, inputs: Record) -> Any:
         # TRL corrects for the gap between sampler and policy only if it thinks that vLLM sampled.
@@ -57,7 +74,7 @@ def _choose_rollouts(wanted: Rollouts | None, model_type: str, vllm_url: str | N
     if wanted:
         return wanted
     if not torch.cuda.is_available():
-        return "embedded" if model_type in ("llama", "qwen3") else "transformers"
+        return "embedded" if model_type in PLAIN_ARCHITECTURES else "transformers"
     if not has_vllm:
         notice("Sampling with transformers. For speed, run: pip install 'trl[vllm]'")
     return "vllm" if has_vllm else "transformers"
@@ -85,8 +102,14 @@ def run_grpo(
     check_lengths(lengths, room, "prompts", "Lower --max-tokens, which leaves them no room.")
 
     rollouts = _choose_rollouts(rollouts, model.config.model_type, vllm_url)
+    common = session.arguments(recipe.batch_size * recipe.generations, report_to)
+    plain = model.config.model_type in PLAIN_ARCHITECTURES and session.processes == 1
+    if plain and common["use_cpu"] and not common["activation_checkpointing"]:
+        together = math.gcd(recipe.generations, _SHARING_A_PROMPT)
+        common["per_device_train_batch_size"] = together
+        common["gradient_accumulation_steps"] //= together
     arguments = GRPOConfig(
-        **session.arguments(recipe.batch_size * recipe.generations, report_to),
+        **common,
         num_generations=recipe.generations,
         max_completion_length=recipe.max_tokens,
         loss_type="grpo",

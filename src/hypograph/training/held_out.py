@@ -38,7 +38,8 @@ def evaluate_model(
     rows = list({row["prompt"]: row for row in rows}.values())
     models, totals = [], []
     for name in filter(None, (model, against)):
-        policy = chosen.model_copy(update={"model": str(name), "mode": "native"})
+        # A server in the settings is the judge's; the model under test runs here.
+        policy = chosen.model_copy(update={"model": str(name), "mode": "native", "base_url": None})
         texts = wait_for(_sample(policy, rows, samples))
         asked = {
             place: Sample(rows[place // samples]["prompt"], text, rows[place // samples]["answer"])

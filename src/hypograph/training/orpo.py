@@ -8,15 +8,13 @@ import datasets
 import torch
 
 from hypograph.files import PathLike, Record
+from hypograph.models.hub import PLAIN_ARCHITECTURES
 from hypograph.training.data import Templater, check_lengths, read_rows, split_by_question
 from hypograph.training.recipes import Recipe, Tracker
 from hypograph.training.session import Session
 
 os.environ.setdefault("TRL_EXPERIMENTAL_SILENCE", "1")
 from trl.experimental.orpo import ORPOConfig, ORPOTrainer
-
-# Architectures whose every layer obeys a custom attention mask.
-_PACKABLE = ("llama", "qwen3")
 
 
 class PackedOrpoTrainer(ORPOTrainer):  # type: ignore[misc]
@@ -35,7 +33,7 @@ class PackedOrpoTrainer(ORPOTrainer):  # type: ignore[misc]
 
     def concatenated_forward(self, model: Any, batch: Record) -> tuple[Any, ...]:
         """TRL pads the short rejected reply to the chosen trace's length; this appends it."""
-        if self.model.config.model_type not in _PACKABLE:
+        if self.model.config.model_type not in PLAIN_ARCHITECTURES:
             return tuple(super().concatenated_forward(model, batch))
         device = self.accelerator.device
         start = batch["prompt_input_ids"].shape[1]
@@ -45,19 +43,20 @@ class PackedOrpoTrainer(ORPOTrainer):  # type: ignore[misc]
         positions = torch.cat([torch.arange(end), start + torch.arange(len(rejected))]).to(device)
         sees = torch.ones(len(ids), len(ids), dtype=torch.bool, device=device).tril()
         sees[end:, start:end] = False
+        # Each token is predicted from the one before it, but the rejected reply's first from the
+        # prompt.
+        predictor = torch.arange(len(ids) - 1, device=device)
+        predictor[end - 1] = start - 1
         logits = model(
             ids[None],
             attention_mask=sees[None, None],
             position_ids=positions[None],
             use_cache=False,
-        ).logits[0]
-        # Each token is predicted from the one before it, but the rejected reply's first from the
-        # prompt.
-        predictor = torch.arange(len(ids) - 1, device=device)
-        predictor[end - 1] = start - 1
-        log_probs = logits.log_softmax(-1)[predictor, ids[1:]]
+            logits_to_keep=predictor,
+        ).logits.squeeze(0)
+        log_probs = -torch.nn.functional.cross_entropy(logits, ids[1:], reduction="none")
         means = log_probs[start - 1 : end - 1].mean()[None], log_probs[end - 1 :].mean()[None]
-        return *means, logits[:end], logits[end:], -log_probs[: end - 1].mean()
+        return *means, logits[: end - 1], logits[end - 1 :], -log_probs[: end - 1].mean()
 
 
 def run_orpo(data: PathLike, out: Path, recipe: Recipe, report_to: Tracker | None) -> list[Record]:
