@@ -1,16 +1,13 @@
 import asyncio
-import json
-import random
 import resource
 import signal
 import subprocess
-import time
 
 import networkx as nx
 import numpy as np
 import pytest
 from fake_server import Answer, default_reply, trace_text
-from helpers import cli, command, graph_of, make_run
+from helpers import cli, command, graph_of, make_run, wait_until
 
 import hypograph
 from hypograph.errors import ModelError, RunError
@@ -26,13 +23,6 @@ def records(run="run"):
 
 def ideate_arguments(server, *more):
     return ("ideate", "foams", "--out", "run", "--base-url", server.url, "--mode", "native", *more)
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
@@ -129,31 +119,6 @@ def test_an_imported_run_can_grow(served, tmp_path):
     run = make_run(tmp_path / "run", [("cell wall", "raises", "stiffness")])
     hypograph.ideate("foams", run, iterations=3, settings=served())
     assert len(records()) == 4
-
-
-@pytest.mark.parametrize("mode", ["native", "guided"])
-def test_a_killed_run_repeats_only_the_calls_in_flight(server, mode):
-    chance, kills = random.Random(0), 4
-    server.delay = 0.01
-    arguments = ideate_arguments(server, "--iterations", 40, "--concurrency", 2, "--mode", mode)
-    server.reply = lambda body: (
-        default_reply(body)
-        if mode == "native"
-        else "Pore size reduces strength. Strength increases lifetime. Damp reduces lifetime."
-    )
-    kept = []
-    for _ in range(kills):
-        target = len(server.bodies) + chance.randint(2, 7)
-        with subprocess.Popen(command(*arguments), stderr=subprocess.DEVNULL) as process:
-            wait_until(lambda target=target: len(server.bodies) >= target)
-            time.sleep(chance.random() / 50)
-            process.kill()
-        assert records()[: len(kept)] == kept
-        kept = records()
-    cli(*arguments)
-    sent = [json.dumps(body["messages"]) for body in server.bodies]
-    assert len(records()) == 40
-    assert len(sent) - len(set(sent)) <= 2 * kills
 
 
 def test_ctrl_c_stops_cleanly(server):

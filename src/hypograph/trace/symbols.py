@@ -38,8 +38,8 @@ _MINOR_WORDS = frozenset("of the and to in per for at on a an".split())
 _GRAMMAR = frozenset(
     "the a an and or but is are was were be been has have had with without by via from as into "
     "that which where when while whereas if because than then thus like such its their this these "
-    "those both each also not can may will would should could must does do due under through during "
-    "between include includes including involve involves vs versus using".split()
+    "those both each also not can may will would should could must does do due under through "
+    "during between include includes including involve involves vs versus using".split()
 )
 _COMPARATIVES = frozenset(
     "higher lower larger smaller more less greater longer shorter faster slower increasing "

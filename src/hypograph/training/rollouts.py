@@ -4,6 +4,7 @@ import math
 import os
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -29,7 +30,12 @@ class EmbeddedRollouts:
     def __call__(self, prompts: list[str], trainer: Any) -> dict[str, list[Any]]:
         arguments = trainer.args
         prompt_ids = list(map(Templater(trainer.processing_class).tokens, prompts))
-        seeds = torch.randint(2**31 - 1, (len(prompts),)).tolist()
+        # The completions of one request share the pass over its prompt.
+        sizes = [(ids, len(list(same))) for ids, same in groupby(prompt_ids)]
+        groups = [
+            (ids, min(n - at, _MAX_SLOTS)) for ids, n in sizes for at in range(0, n, _MAX_SLOTS)
+        ]
+        seeds = torch.randint(2**30, (len(groups),)).tolist()
         room = max(map(len, prompt_ids)) + arguments.max_completion_length + 8
         shared = arguments.world_size > 1
         threads = max(1, (os.cpu_count() or 1) // arguments.world_size) if shared else None
@@ -47,19 +53,20 @@ class EmbeddedRollouts:
                 ThreadPoolExecutor(engine.shape.slots) as pool,
             ):
 
-                def sample(ids: list[int], seed: int) -> dict[str, Any]:
+                def sample(group: tuple[list[int], int], seed: int) -> list[dict[str, Any]]:
+                    ids, count = group
                     # The chat protocol has no token ids, so this uses llama.cpp's own.
                     body = {"prompt": ids, "seed": seed, "temperature": arguments.temperature}
                     body |= {"n_predict": arguments.max_completion_length, "return_tokens": True}
-                    body |= {"n_probs": 1, "post_sampling_probs": True}
+                    body |= {"n_probs": 1, "post_sampling_probs": True, "n_cmpl": count}
                     reply = client.post(f"{engine.server.listening_address}/completion", json=body)
                     if reply.is_error:
                         raise ModelError(
                             f"A rollout failed: {reply.text[:200]}. Try --rollouts transformers."
                         )
-                    return dict(reply.json())
+                    return list(reply.json()) if count > 1 else [reply.json()]
 
-                samples = list(pool.map(sample, prompt_ids, seeds))
+                samples = list(chain.from_iterable(pool.map(sample, groups, seeds)))
             del engine.server
         return {
             "prompt_ids": prompt_ids,
