@@ -42,7 +42,7 @@ class Transformers:
                 cache.crop(-surplus)
             seen = self.model.generate(
                 torch.tensor([ids]),
-                past_key_values=cache,
+                cache=cache,
                 min_new_tokens=tokens,
                 max_new_tokens=tokens,
             )[0].tolist()

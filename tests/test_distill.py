@@ -6,7 +6,7 @@ from helpers import PAPER, SMALL, needs_data, read_rows, write_rows
 
 import hypograph
 from hypograph.errors import InputError, ModelError
-from hypograph.trace import parse, read_strictly
+from hypograph.trace import parse, read_strictly, render
 from hypograph.training.condense import condense
 from hypograph.training.data import read_rows as read_training_rows
 from hypograph.training.distill import _token_counter
@@ -47,6 +47,25 @@ def test_dropped_rows_are_counted_by_reason(tmp_path):
     with pytest.raises(InputError, match="does not fit"):
         hypograph.distill(["in.jsonl"], "out.jsonl", budget=10, tokenizer=SMALL)
     assert len(read_rows("out.jsonl")) == 1
+
+
+def test_a_table_is_read_from_its_header(served, tmp_path):
+    (tmp_path / "in.csv").write_text(f"Abstracts, 2026\nsep=;\n\nDOI;Abstract;\n1;{PASSAGE};\n")
+    assert hypograph.distill(["in.csv"], "out.jsonl", settings=served(mode=None)).written == 1
+
+
+@pytest.mark.parametrize(
+    ("patterns", "kept"),
+    [
+        ("Pores → stress → cracks → failure", "Pores leads to stress."),
+        ("Pores -> stress -> cracks. The worst flaw decides.", "The worst flaw decides."),
+    ],
+)
+def test_a_condensed_trace_has_no_chain_of_arrows(patterns, kept):
+    whole = parse(trace_text(("pore size", "lowers", "strength")))
+    padded = whole.phases | {"patterns": patterns, "brainstorm": "Pores are flaws. " * 500}
+    short = condense(parse(render(padded, whole.graph, "So.")), 2000, len)
+    assert parse(short).phases["patterns"] == kept
 
 
 def test_a_streamed_data_set_is_read_lazily_in_the_authors_shape(monkeypatch):

@@ -50,13 +50,20 @@ def well_formed(text: str) -> str:
     return text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text)
 
 
-def read_records(path: PathLike, required: Sequence[str] = ()) -> list[Record]:
-    """The rows of a JSONL, JSON or CSV file, with field names in snake case."""
+def read_records(
+    path: PathLike, required: Sequence[str] = (), *, one_of: Sequence[str] = ()
+) -> list[Record]:
+    """The rows of a JSONL, JSON or CSV file, with field names in snake case.
+
+    A table's header names all of `required`, and at least one of `one_of`.
+    """
     path = Path(path)
     text = read_text(path)
     is_json = path.suffix.lower() in (".json", ".jsonl") or re.match(r"\s*[\[{]", text)
     records = []
-    for place, row in _json_rows(path, text) if is_json else _csv_rows(path, text, required):
+    for place, row in (
+        _json_rows(path, text) if is_json else _csv_rows(path, text, required, one_of)
+    ):
         if not isinstance(row, dict):
             raise InputError(f"{path}, {place}: expected an object with named fields.")
         record = {
@@ -109,7 +116,9 @@ def _json_rows(path: Path, text: str) -> Iterator[tuple[str, object]]:
             yield f"line {line}", value
 
 
-def _csv_rows(path: Path, text: str, required: Sequence[str]) -> Iterator[tuple[str, Record]]:
+def _csv_rows(
+    path: Path, text: str, required: Sequence[str], one_of: Sequence[str]
+) -> Iterator[tuple[str, Record]]:
     csv.field_size_limit(MAX_ROW_CHARACTERS)
     stream = io.StringIO(text)
     # The header is the first line that names the required columns, whatever stands above it.
@@ -117,7 +126,8 @@ def _csv_rows(path: Path, text: str, required: Sequence[str]) -> Iterator[tuple[
         for separator in sorted(",;\t|", key=line.count, reverse=True):
             header = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True))
             names = [field_name(name) for name in header]
-            if not any(names) or not set(required) <= set(names):
+            chosen = not one_of or set(one_of) & set(names)
+            if not any(names) or not set(required) <= set(names) or not chosen:
                 continue
             rows = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
             try:
@@ -128,13 +138,15 @@ def _csv_rows(path: Path, text: str, required: Sequence[str]) -> Iterator[tuple[
                     if any(cell.strip() for cell in cells[len(names) :]):
                         raise InputError(f"{path}, {place}: more cells than columns. Quote them.")
                     if cells != header and any(cell.strip() for cell in cells):
-                        yield place, dict(zip(names, map(str.strip, cells), strict=False))
+                        pairs = zip(names, cells, strict=False)
+                        yield place, {name: cell.strip() for name, cell in pairs if name}
             except csv.Error as error:
                 raise InputError(
                     f"{path}, line {number + rows.line_num}: {error}. Check its quotes."
                 ) from None
             return
-    raise InputError(f"{path} must be JSONL, or a table with the columns {', '.join(required)}.")
+    columns = " and ".join(required) or " or ".join(one_of)
+    raise InputError(f"{path} must be JSONL, or a table whose header names {columns}.")
 
 
 @contextmanager

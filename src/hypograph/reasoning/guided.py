@@ -36,7 +36,7 @@ GRAPH = (
 )
 LINKS = "Which of these directly changes which: {terms}? Reply with short sentences, in JSON."
 BRIDGE = 'Does {cause} increase or reduce {effect}? Reply in one short sentence: "{cause} ...".'
-PATTERNS = "State the general law behind this in one sentence."
+PATTERNS = "State the physical law or principle behind this in one short sentence."
 SYNTHESIS = 'State one testable hypothesis that follows, in one sentence: "If ..., then ...".'
 ANSWER = "Now answer my first question directly, in two sentences."
 

@@ -17,7 +17,7 @@ _LEADING = re.compile(
     r"|higher|lower|larger|smaller|greater|stronger|weaker|longer|shorter|faster|slower|deeper|better"
     r"|high|low|significant|(?:in|de)creas(?:ed|ing)|reduc(?:ed|ing)|enhanced|improved|slowing|adding"
     r"|(?:increase|decrease|reduction|change|shift|presence|absence|lack|loss|risk|likelihood|choice"
-    r"|development|formation|amount|degree|level|use|addition) (?:in|of)|resistance to"
+    r"|development|formation|amount|degree|level|use|addition) (?:in|of)|resistance to|resist"
     r"|(?:\w+ )?\w+['’]s(?! modulus| ratio)) )+",
     re.IGNORECASE,
 )

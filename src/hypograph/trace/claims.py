@@ -28,7 +28,7 @@ _UP = frozenset(
 _DOWN = frozenset(
     "lower smaller less fewer reduced reducing reduction decreased decreasing decrease low small "
     "weaker shorter thinner slower poor loss lack absence lowering limited insufficient drop "
-    "resistance resistant suppression removing slowing".split()
+    "resist resistance resistant suppression removing slowing".split()
 )
 _NEGATIONS = frozenset("not no never cannot neither nor without t fails failed hardly".split())
 _NEW_CLAUSE = frozenset("; : while whereas but although however because when if whether".split())

@@ -13,6 +13,7 @@ from hypograph.trace.symbols import with_names
 _PROSE = ("answer", "synthesis", "brainstorm", "patterns")
 _GRAPH_SHARE = 0.55
 _SHORTEST_WORDS = 8
+_ARROW = re.compile(r"\s*(?:[→⇒⟶↔⇄⇌]|-+>|=>)\s*")
 
 
 def condense(trace: Trace, budget: int, count_tokens: Callable[[str], int]) -> str | None:
@@ -78,10 +79,18 @@ def _spelled_out(text: str, graph: Graph) -> str:
     return with_names(text, names)
 
 
+def _without_chains(written: list[str]) -> list[str]:
+    """A small model that learns "A → B → C" never learns to end it. One link in words is safe."""
+    if plain := [sentence for sentence in written if not _ARROW.search(sentence)]:
+        return plain
+    links = [_ARROW.split(sentence)[:2] for sentence in written[:1]]
+    return [f"{cause} leads to {re.split('[,;]', effect)[0]}" for cause, effect in links]
+
+
 def _pieces(text: str) -> list[str]:
     """Sentences, the long ones parted at their clauses. Any prefix of these reads as prose."""
     pieces = []
-    for sentence in sentences(text):
+    for sentence in _without_chains(list(sentences(text))):
         piece = ""
         for clause in re.split(r"(?=[;:] |, (?:where|while|but|which|as|with|\w+ing) )", sentence):
             piece += clause

@@ -17,7 +17,7 @@ def read_rows(data: PathLike, columns: tuple[str, ...]) -> list[Record]:
     rows = (
         hub_rows(name.removeprefix(HUB_PREFIX))
         if name.startswith(HUB_PREFIX)
-        else read_records(Path(name))
+        else read_records(name, one_of=columns)
     )
     texts = []
     for number, row in enumerate(rows, 1):

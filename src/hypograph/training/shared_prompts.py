@@ -20,10 +20,10 @@ def score_completions(
         prompt, completion = row[:-width][kept[:-width]], row[-width:][kept[-width:]]
         if (key := tuple(prompt.tolist())) not in prefixes:
             read = model(input_ids=prompt[None, :-1], use_cache=True, logits_to_keep=1)
-            prefixes[key] = read.past_key_values
+            prefixes[key] = read.cache
         rest = torch.cat([prompt[-1:], completion])[None]
         cache = DynamicCache(prefixes[key])
-        scored = model(input_ids=rest, labels=rest, past_key_values=cache, fused_lm_head=True)
+        scored = model(input_ids=rest, labels=rest, cache=cache, fused_lm_head=True)
         padding = (0, width - len(completion))
         log_probabilities.append(pad(scored.log_probs, padding))
         entropies.append(pad(scored.entropy, padding))

@@ -53,7 +53,8 @@ def read_sources(source: str) -> Iterator[Source]:
     if source.startswith(HUB_PREFIX):
         yield from _from_rows(source, hub_rows(source.removeprefix(HUB_PREFIX)))
     elif Path(source).suffix.lower() in (".jsonl", ".json", ".csv", ".tsv"):
-        yield from _from_rows(Path(source).name, read_records(source))
+        rows = read_records(source, one_of=(*_TEXT_FIELDS, "raw_output", "chosen"))
+        yield from _from_rows(Path(source).name, rows)
     else:
         for name, pages in read_each(source, read_pages):
             yield from _passages(name, "\n".join(pages))
