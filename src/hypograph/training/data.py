@@ -1,7 +1,6 @@
 """Training rows: read, split by question, and turned into tokens without losing any."""
 
 import hashlib
-from pathlib import Path
 from typing import Any
 
 from hypograph.errors import InputError
