@@ -16,6 +16,7 @@ _LEADING = re.compile(
     r"^(?:(?:the|an?|its|their|this|these|to|in|on|by|with|as|when|if|down|more|less|both|overall|further"
     r"|higher|lower|larger|smaller|greater|stronger|weaker|longer|shorter|faster|slower|deeper|better"
     r"|high|low|significant|(?:in|de)creas(?:ed|ing)|reduc(?:ed|ing)|enhanced|improved|slowing|adding"
+    r"|widening|narrowing|lengthening|shortening|raising|lowering"
     r"|(?:increase|decrease|reduction|change|shift|presence|absence|lack|loss|risk|likelihood|choice"
     r"|development|formation|amount|degree|level|use|addition) (?:in|of)|resistance to|resist"
     r"|(?:\w+ )?\w+['’]s(?! modulus| ratio)) )+",

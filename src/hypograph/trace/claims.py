@@ -23,12 +23,13 @@ _FILLER = frozenset(
 )
 _UP = frozenset(
     "higher larger greater more increased increasing increase high large stronger enhanced "
-    "improved longer thicker faster better raising elevated rise adding".split()
+    "improved longer thicker faster better raising elevated rise adding widening lengthening".split()
 )
 _DOWN = frozenset(
     "lower smaller less fewer reduced reducing reduction decreased decreasing decrease low small "
     "weaker shorter thinner slower poor loss lack absence lowering limited insufficient drop "
-    "resist resistance resistant suppression removing slowing".split()
+    "resist resistance resistant suppression removing slowing narrowing "
+    "shortening".split()
 )
 _NEGATIONS = frozenset("not no never cannot neither nor without t fails failed hardly".split())
 _NEW_CLAUSE = frozenset("; : while whereas but although however because when if whether".split())

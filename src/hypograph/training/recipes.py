@@ -52,8 +52,8 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "held_out": 0.2,
         "max_tokens": 640,
         "lora_dropout": 0.0,
-        "orpo": {"learning_rate": 1.5e-3},
-        "grpo": {"learning_rate": 2e-4, "steps": 30, "temperature": 0.7, "beta": 0},
+        "orpo": {"learning_rate": 1.5e-3, "epochs": 2},
+        "grpo": {"learning_rate": 2e-4, "steps": 20, "temperature": 0.7, "beta": 0},
     },
 }
 
