@@ -5,8 +5,8 @@ INSTALL = $(BIN)/python -m pip install --quiet --constraint constraints.txt
 .PHONY: demo test lint bench web reference
 
 demo: .venv/installed
-	$(BIN)/hypograph ask "How can a solid electrolyte resist lithium dendrites?"
-	$(BIN)/hypograph ideate "lithium dendrites in solid electrolytes" --out runs/demo --iterations 8
+	$(BIN)/hypograph ask "Why does extra mixing water shorten the life of reinforced concrete?"
+	$(BIN)/hypograph ideate "the durability of reinforced concrete" --out runs/demo --iterations 8
 	$(BIN)/hypograph report runs/demo --out runs/demo.html
 	$(BIN)/hypograph hypotheses runs/demo --top 2
 

@@ -79,10 +79,10 @@ def test_planted_conflicts_tradeoffs_and_loops_are_found(tmp_path):
     ]
     found = hypograph.find_hypotheses(make_run(tmp_path / "run", *traces))
     assert {h["statement"] for h in found if h["kind"] != "bridge"} == {
-        "Porosity is said both to raise and to lower damping.",
-        "Heating raises yield directly, but lowers it through sintering.",
-        "Curing raises stiffness but lowers ductility.",
-        "Wear reinforces itself, through debris.",
+        "Porosity may both raise and lower damping.",
+        "Heating may raise yield directly, but lower it through sintering.",
+        "Curing may raise stiffness but lower ductility.",
+        "Wear may be reinforced by feedback, through debris.",
     }
 
 

@@ -27,7 +27,7 @@ from hypograph.trace.render import capitalised
 Kind = Literal["bridge", "conflict", "tradeoff", "loop"]
 KINDS: tuple[Kind, ...] = ("bridge", "conflict", "tradeoff", "loop")
 Hypothesis = dict[str, Any]
-_SIGN_VERBS = {1: "raises", -1: "lowers", 0: "affects"}
+_SIGN_VERBS = {1: "raise", -1: "lower", 0: "affect"}
 _SENTENCES_A_LINK = 5
 _WORDING = {"states": 1.0, "mentions": 0.75, None: 0.5, "disagrees": 0.3}
 _STANDING = {"contradicted": 0, "model-only": 1, "unchecked": 1, "supported": 2}
@@ -143,27 +143,21 @@ def _describe(kind: Kind, candidate: Candidate, chain: list[dict[str, Any]]) -> 
         return f"through {middles}" if middles else "directly"
 
     if kind == "bridge":
-        statement = f"{first['source']} {_SIGN_VERBS[sign]} {last['target']}, {through(chain)}."
+        claim = f"{_SIGN_VERBS[sign]} {last['target']}, {through(chain)}"
     elif kind == "conflict" and len(chain) == 2:
-        statement = f"{first['source']} is said both to raise and to lower {last['target']}."
+        claim = f"both raise and lower {last['target']}"
     elif kind == "conflict":
         up, down = chain[: candidate.first_path], chain[candidate.first_path :]
-        statement = (
-            f"{first['source']} raises {last['target']} {through(up)}, but lowers it "
-            f"{through(down)}."
-        )
+        claim = f"raise {last['target']} {through(up)}, but lower it {through(down)}"
     elif kind == "tradeoff":
-        statement = f"{first['source']} raises {first['target']} but lowers {last['target']}."
+        claim = f"raise {first['target']} but lower {last['target']}"
     else:
-        statement = (
-            f"{first['source']} {'reinforces' if sign > 0 else 'balances'} itself, "
-            f"{through(chain)}."
-        )
+        claim = f"be {'reinforced' if sign > 0 else 'balanced'} by feedback, {through(chain)}"
     identity = repr((kind, sorted(_key(link) for link in chain)))
     return {
         "id": hashlib.sha256(identity.encode()).hexdigest()[:10],
         "kind": kind,
-        "statement": capitalised(statement),
+        "statement": capitalised(f"{first['source']} may {claim}."),
         "score": round(candidate.score, 4),
         "sign": sign,
         "surprise": candidate.surprise and round(candidate.surprise, 2),
@@ -178,7 +172,7 @@ def _link(arrow: int, causal: CausalGraph, sources: Sources) -> dict[str, Any]:
     worded = not main.meaning.backwards and main.relation[:1].isalpha()
     return {
         "source": concepts[causal.cause[arrow]].label,
-        "relation": main.relation.replace("_", " ") if worded else _SIGN_VERBS[sign],
+        "relation": main.relation.replace("_", " ") if worded else f"{_SIGN_VERBS[sign]}s",
         "target": concepts[causal.effect[arrow]].label,
         "sign": sign,
         "traces": causal.traces[arrow],

@@ -2,7 +2,7 @@
 
 import re
 from functools import cached_property, lru_cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from hypograph.graph.idea_graph import IdeaGraph, Link, relation_key
 from hypograph.graph.run import Run
@@ -13,7 +13,7 @@ from hypograph.trace.relations import meaning
 from hypograph.trace.sentences import sentence_spans
 from hypograph.trace.symbols import with_names
 
-Bearing = Literal["states", "mentions", "disagrees"]
+Bearing = Literal["states", "disagrees", "mentions"]
 _SPANS_READ = 4
 _MOVES = re.compile(
     r"\b(?:high|low|larg|small|long|short|thick|thinn|fast|slow)er\b|\b(?:more|less)\b"
@@ -55,7 +55,7 @@ class TraceSentences:
                     r"\W*(?:\w+ )?(?:entities|variables|nodes)\b", text[start:end], re.I
                 )
                 if end - start <= _MAX_SENTENCE_CHARACTERS and not lists_entities:
-                    spans.append(Span(phase, text[start:end]))
+                    spans.append(Span(phase, re.sub(r"^\d+[.)] ", "", text[start:end])))
         return spans
 
     @cached_property
@@ -75,14 +75,14 @@ class TraceSentences:
         return self._holding[node.id]
 
     def behind(self, edge: Edge) -> Source | None:
-        """A sentence that states the link or its opposite, or else one that names both ends."""
+        """A sentence that states the link, or else its opposite, or else names both ends."""
         sign, backwards, _ = meaning(edge.relation)
         ends = [self._nodes[edge.source], self._nodes[edge.target]][:: -1 if backwards else 1]
         shared = sorted(self._mentioning(ends[0]) & self._mentioning(ends[1]))
         spans = [self._spans[at] for at in shared]
         spans.sort(key=lambda span: (span.phase != "graph", len(span.text)))
         read = [Source(*span, _bearing(span.text, ends, sign)) for span in spans[:_SPANS_READ]]
-        return next((s for s in read if s.bearing != "mentions"), read[0] if read else None)
+        return min(read, key=lambda source: get_args(Bearing).index(source.bearing), default=None)
 
 
 def _bearing(sentence: str, ends: list[Node], sign: int) -> Bearing:

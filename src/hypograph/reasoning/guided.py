@@ -169,7 +169,10 @@ async def _graph(talk: _Conversation, question: str, brainstorm: str) -> tuple[s
     prose = await talk.write("graph", GRAPH)
     texts = [spelled_out(text, proposed, question) for text in (prose, brainstorm)]
     terms = usable_terms([*listed, *sentence_ends(texts[0])], [texts[0], question, texts[1]])
-    edges = stated_edges(terms, texts)
+    edges = stated_edges(terms, texts[:1])
+    # In free prose, a lone word such as "film" is seldom the quantity that was meant.
+    used = {end for source, _, target in edges for end in (source, target)}
+    edges += stated_edges([term for term in terms if term in used or " " in term], texts[1:])
 
     if len(graph_of(edges).edges) < _ENOUGH_EDGES and len(terms) > 1:
         few = terms[:_LISTED_TERMS]

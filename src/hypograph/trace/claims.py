@@ -31,7 +31,7 @@ _DOWN = frozenset(
     "resist resistance resistant suppression removing slowing narrowing "
     "shortening".split()
 )
-_NEGATIONS = frozenset("not no never cannot neither nor without t fails failed hardly".split())
+_NEGATIONS = frozenset("not no never cannot neither nor without t fail fails failed hardly".split())
 _NEW_CLAUSE = frozenset("; : while whereas but although however because when if whether".split())
 _BACKWARDS = re.compile(
     r"\b(?:due to|owing to|because of|attributed to|(?:result|arise|stem)\w* from|depend\w* \w* ?on"
@@ -95,6 +95,9 @@ def find_mentions(words: Sequence[str], labels: Sequence[str]) -> list[Mention]:
                 if strangers > 1:
                     break
                 if not missing:
+                    # In "resistance to cracking", the concept is the cracking.
+                    if end == start and words[end : end + 2] == ["resistance", "to"]:
+                        break
                     found.append((-len(wanted), end - start, Mention(start, end + 1, number)))
                     break
     mentions: list[Mention] = []
@@ -226,9 +229,13 @@ def _joint(gap: list[str]) -> _Joint | None:
     ):
         return None
     before = gap[:last]
+    # Neither "dendrite inhibiting additive" nor "keeps it from causing" says what it seems to.
+    if gap[last].endswith("ing") and (len(gap) == 1 or "from" in before):
+        return None
     if len([word for word in before if word not in _FILLER]) > 7:
         return None
-    sign = verb_sign(gap[last]) or 0
+    either_way = before[-1:] == ["or"] and verb_sign(gap[last]) != verb_sign(gap[verbs[0]])
+    sign = 0 if either_way else verb_sign(gap[last]) or 0
     carried = "which" in before or (gap[last].endswith("ing") and "by" not in before[-2:])
     # "A raises something, which lowers B" passes the first sign on.
     if len(verbs) > 1 and carried and "and" not in gap[verbs[-2] : last]:
@@ -255,6 +262,6 @@ def _describes(gap: list[str], at: int) -> bool:
 def _is_short(words: Sequence[str]) -> bool:
     """Whether the mention that follows is the object, and not part of some longer phrase."""
     others = [word for word in words if word not in _FILLER and word not in _UP | _DOWN]
-    apart = {"and", ",", "with", "for", "by", "from", "than", "as"}.intersection(others)
+    apart = {"and", ",", "with", "for", "by", "from", "than", "as", "fact"}.intersection(others)
     tucked_in = others and {"in", "at", "on"}.intersection(words[words.index(others[0]) :])
     return len(others) <= 1 and not apart and not tucked_in
