@@ -30,12 +30,13 @@ BRAINSTORM = (
     "sentences. Say what increases or reduces what."
 )
 TERMS = "Name the quantities in that chain, and its outcome, in two or three words each, in JSON."
+# The sign comes last. In "A increases B" a small model picks the verb before it has chosen B.
 GRAPH = (
-    "Using those names, write six very short numbered sentences. Each says how one quantity "
-    "increases or reduces one other. Do not repeat yourself."
+    'Using those names, write five short numbered sentences in the form "As ... increases, ... '
+    'increases" or "As ... increases, ... decreases". Do not repeat yourself.'
 )
 LINKS = "Which of these directly changes which: {terms}? Reply with short sentences, in JSON."
-BRIDGE = 'Does {cause} increase or reduce {effect}? Reply in one short sentence: "{cause} ...".'
+BRIDGE = 'Complete this short sentence, and write it out: "As {cause} increases, {effect} ...".'
 PATTERNS = "State the physical law or principle behind this in one short sentence."
 SYNTHESIS = 'State one testable hypothesis that follows, in one sentence: "If ..., then ...".'
 ANSWER = "Now answer my first question directly, in two sentences."

@@ -7,7 +7,7 @@ stays silent where it cannot follow them. A sentence that only mentions two conc
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import Stemmer
@@ -41,7 +41,11 @@ _BACKWARDS = re.compile(
 _PRODUCES = re.compile("lead|caus|result|induc|produc|yield|creat|trigger|generat|form|contribut")
 _CIRCUMSTANCES = frozenset("after before during under upon following in at on over near".split())
 _TAKES_PREPOSITION = re.compile("result|impact|influenc|help|aid")
-_MOVES = {"increase": 1, "rise": 1, "grow": 1, "decrease": -1, "fall": -1, "drop": -1}
+# A symbol, a short phrase or an adverb may stand between a name and its verb.
+_MOVE = re.compile(
+    r"(?:(?:of|in)(?: (?!not |no )\w+){1,3}? |\w\w? )?(?:(?:also|will|then|further|rate|level) )*"
+    r"(?:increase|rise|grow|improve|(?P<down>decrease|fall|drop|decline))s?\b"
+)
 _MAX_WORDS = 150
 
 
@@ -117,7 +121,7 @@ def read_claims(sentence: str, labels: Sequence[str]) -> list[Claim]:
     if "whether" in lead:
         return []
     if together := _moving_together(words, mentions):
-        return [together._replace(negated=doubted)]
+        return [claim._replace(negated=doubted) for claim in together]
     # Each (label, the way that it moves).
     subjects = latest = [(mentions[0].label, _movement(lead))]
     joint: _Joint | None = None
@@ -157,18 +161,26 @@ def read_claims(sentence: str, labels: Sequence[str]) -> list[Claim]:
     return claims
 
 
-def _moving_together(words: list[str], mentions: list[Mention]) -> Claim | None:
-    """ "As A decreases, B increases"."""
-    first, second = mentions[:2]
-    # A symbol may stand between a name and its verb.
-    following = (
-        next((w for w in words[m.end : m.end + 2] if len(w) > 2), "") for m in (first, second)
-    )
-    moves = [_MOVES.get(word.removesuffix("s")) for word in following]
-    opens = {"as", "when", "if"}.intersection(words[: first.start])
-    if opens and moves[0] and moves[1] and second.start - first.end <= 4:
-        return Claim(first.label, second.label, moves[0] * moves[1], False)
-    return None
+def _moving_together(words: list[str], mentions: list[Mention]) -> list[Claim]:
+    """ "As A and B decrease, C increases"."""
+    if {"as", "when", "if"}.isdisjoint(words[: mentions[0].start]):
+        return []
+    sides: list[list[tuple[int, int]]] = []
+    subjects: list[tuple[int, int]] = []
+    read = 0
+    for mention in mentions:
+        before, after = words[read : mention.start], words[mention.end : mention.end + 6]
+        if len(sides) == 2 or (read and len(set(before) - _FILLER) > 2):
+            break
+        subjects.append((mention.label, _movement(before)))
+        read = mention.end
+        if found := _MOVE.match(" ".join(after)):
+            sides.append([(label, way * (-1 if found["down"] else 1)) for label, way in subjects])
+            subjects, read = [], read + len(found[0].split())
+        elif after[:1] != ["and"]:
+            break
+    pairs = product(*sides) if len(sides) == 2 else ()
+    return [Claim(a, b, first * second, False) for (a, first), (b, second) in pairs if a != b]
 
 
 class _Joint(NamedTuple):
