@@ -20,7 +20,7 @@ rows = [
     row | {"rejected": "It depends on the structure of the material."}
     for row in real_traces()[:ORPO_STEPS]
 ]
-hypograph.distill([write_rows(folder / "in.jsonl", rows)], data, budget=400)
+hypograph.distill([write_rows(folder / "in.jsonl", rows)], data, budget=360)
 records = read_records(data)
 common = {
     "output_dir": folder / "stock",
