@@ -19,7 +19,7 @@ from hypograph.models.structured import (
 )
 from hypograph.reasoning.guided_graph import graph_of, outcomes, stated_edges, statements
 from hypograph.reasoning.guided_terms import sentence_ends, spelled_out, usable_terms
-from hypograph.trace import Graph, render
+from hypograph.trace import Edge, Graph, render
 from hypograph.trace.parser import strip_tags
 from hypograph.trace.render import graph_json, in_words, section
 from hypograph.trace.sentences import whole_sentences
@@ -171,25 +171,32 @@ async def _graph(talk: _Conversation, question: str, brainstorm: str) -> tuple[s
     texts = [spelled_out(text, proposed, question) for text in (prose, brainstorm)]
     terms = usable_terms([*listed, *sentence_ends(texts[0])], [texts[0], question, texts[1]])
     edges = stated_edges(terms, texts[:1])
-    # In free prose, a lone word such as "film" is seldom the quantity that was meant.
-    used = {end for source, _, target in edges for end in (source, target)}
-    edges += stated_edges([term for term in terms if term in used or " " in term], texts[1:])
+    if len(graph_of(edges).edges) < _ENOUGH_EDGES:
+        # Free prose is misread more often, and a lone word in it is seldom the quantity meant.
+        edges += stated_edges([term for term in terms if " " in term], texts[1:])
 
-    if len(graph_of(edges).edges) < _ENOUGH_EDGES and len(terms) > 1:
-        few = terms[:_LISTED_TERMS]
-        choices = statements(few)
-        links = list_schema(choice_schema(*choices), min(len(few) - 1, _ENOUGH_EDGES), len(few))
-        said = await talk.values(LINKS.format(terms=", ".join(few)), object_schema(links=links))
-        # Not every server enforces a schema.
-        chosen = [choices[text] for text in said if isinstance(text, str) and text in choices]
-        if added := [edge for edge in graph_of(edges + chosen).edges if edge not in edges]:
-            talk.show(words := f"\n{in_words(added)}")
-            prose, edges = prose + words, edges + added
-
-    main, *others = outcomes(edges) or [""]
+    main, *others = outcomes(edges) or listed[-1:] or [""]
+    if len(graph_of(edges).edges) < _ENOUGH_EDGES:
+        linked = {main, *(node.id for node in graph_of(edges).nodes)}
+        others += [term for term in listed if term not in linked]
     for other in others[:_MAX_BRIDGES]:
         talk.show("\n")
         sentence = await talk.write("bridge", BRIDGE.format(cause=other, effect=main))
         prose += f"\n{sentence}"
         edges += stated_edges([other, main], [sentence])
+
+    if not edges and len(terms) > 1:
+        edges = await _picked_edges(talk, terms[:_LISTED_TERMS])
+        talk.show(words := f"\n{in_words(edges)}")
+        prose += words
     return prose, graph_of(edges)
+
+
+async def _picked_edges(talk: _Conversation, terms: list[str]) -> list[Edge]:
+    """The last resort, for a model that writes no sentence that can be read."""
+    choices = statements(terms)
+    links = list_schema(choice_schema(*choices), min(len(terms) - 1, _ENOUGH_EDGES), len(terms))
+    said = await talk.values(LINKS.format(terms=", ".join(terms)), object_schema(links=links))
+    # Not every server enforces a schema.
+    chosen = [choices[text] for text in said if isinstance(text, str) and text in choices]
+    return graph_of(chosen).edges

@@ -23,7 +23,8 @@ _FILLER = frozenset(
 )
 _UP = frozenset(
     "higher larger greater more increased increasing increase high large stronger enhanced "
-    "improved longer thicker faster better raising elevated rise adding widening lengthening".split()
+    "improved longer thicker faster better raising elevated rise adding widening "
+    "lengthening".split()
 )
 _DOWN = frozenset(
     "lower smaller less fewer reduced reducing reduction decreased decreasing decrease low small "
@@ -41,10 +42,19 @@ _BACKWARDS = re.compile(
 _PRODUCES = re.compile("lead|caus|result|induc|produc|yield|creat|trigger|generat|form|contribut")
 _CIRCUMSTANCES = frozenset("after before during under upon following in at on over near".split())
 _TAKES_PREPOSITION = re.compile("result|impact|influenc|help|aid")
-# A symbol, a short phrase or an adverb may stand between a name and its verb.
+_RISES = (
+    "(?:increase|rise|grow|improve|accumulate|accelerate|occur|form)s?"
+    "|(?:is|are) (?:increased|raised|improved|added|used|present|high)"
+)
+_FALLS = (
+    "(?:decrease|fall|drop|decline|reduce|weaken|degrade|deteriorate)s?|(?:break|slow)s? down"
+    "|(?:is|are) (?:decreased|reduced|lowered|minimized|removed|low)"
+)
+# A symbol, a short phrase or an adverb may stand between a name and its verb, which has no object.
 _MOVE = re.compile(
     r"(?:(?:of|in)(?: (?!not |no )\w+){1,3}? |\w\w? )?(?:(?:also|will|then|further|rate|level) )*"
-    r"(?:increase|rise|grow|improve|(?P<down>decrease|fall|drop|decline))s?\b"
+    rf"(?:{_RISES}|(?P<down>{_FALLS}))"
+    r"(?=$| [,;]| (?:and|as|at|because|by|due|from|in|over|to|with|\w+ly)\b)"
 )
 _MAX_WORDS = 150
 
@@ -140,7 +150,9 @@ def read_claims(sentence: str, labels: Sequence[str]) -> list[Claim]:
             if found.relative:
                 subjects = latest
             joint = found
-            moved = (mention.label, found.movement)
+            # "causes the matrix to break down"
+            falls = re.match(rf"to (?:{_FALLS})\b", " ".join(words[mention.end : mention.end + 3]))
+            moved = (mention.label, -found.movement if falls and found.produces else found.movement)
         else:
             if (
                 not _NEW_CLAUSE.isdisjoint(gap)
@@ -169,7 +181,7 @@ def _moving_together(words: list[str], mentions: list[Mention]) -> list[Claim]:
     subjects: list[tuple[int, int]] = []
     read = 0
     for mention in mentions:
-        before, after = words[read : mention.start], words[mention.end : mention.end + 6]
+        before, after = words[read : mention.start], words[mention.end : mention.end + 9]
         if len(sides) == 2 or (read and len(set(before) - _FILLER) > 2):
             break
         subjects.append((mention.label, _movement(before)))
@@ -248,19 +260,22 @@ def _joint(gap: list[str]) -> _Joint | None:
         return None
     either_way = before[-1:] == ["or"] and verb_sign(gap[last]) != verb_sign(gap[verbs[0]])
     sign = 0 if either_way else verb_sign(gap[last]) or 0
-    carried = "which" in before or (gap[last].endswith("ing") and "by" not in before[-2:])
+    produces = bool(_PRODUCES.match(gap[last]))
+    participle = gap[last].endswith("ing") and "by" not in before[-2:]
+    carried = "which" in before or (participle and not produces)
     # "A raises something, which lowers B" passes the first sign on.
     if len(verbs) > 1 and carried and "and" not in gap[verbs[-2] : last]:
         sign *= verb_sign(gap[verbs[-2]]) or 0
     first = gap[: verbs[0]]
     relative = "which" in first or "that" in first or "thereby" in first
     relative |= first[-1:] == [","] and gap[verbs[0]].endswith("ing")
-    produces = bool(_PRODUCES.match(gap[last]))
     return _Joint(sign, _movement(gap[last + 1 :]), False, relative, negated, produces)
 
 
 def _describes(gap: list[str], at: int) -> bool:
     """Whether a word like "increased" is an adjective or noun here, and no verb."""
+    if at and gap[at - 1] == "of" and gap[at].endswith("ed"):
+        return True
     if not at or gap[at] not in _UP | _DOWN:
         return False
     if gap[at] in ("increase", "decrease"):
