@@ -58,8 +58,8 @@ async def connect(
     name, gguf = _local_model(own)
     mode = own.mode or default_mode(name, served=False)
     needed = _GUIDED_CONTEXT if mode == "guided" else own.max_tokens + _PROMPT_ROOM
-    shape = EngineShape(gguf, own.concurrency, own.context or context or needed, own.threads)
-    engine = shared_engine(shape)
+    room = own.context or context or needed
+    engine = shared_engine(EngineShape(gguf, own.concurrency, room, own.threads, mode == "native"))
     async with aclosing(ChatClient(name, {engine.address: engine.key}, None, True)) as chat:
         chat.source = f"{gguf} {gguf.stat().st_mtime}"
         yield Model(chat, mode, own.concurrency)

@@ -16,7 +16,7 @@ class EngineShape:
     slots: int
     context: int
     threads: int | None = None
-    flash_attention: bool = True
+    long_replies: bool = False
 
 
 class Engine:
@@ -37,7 +37,8 @@ class Engine:
         params.reasoning_format = xllamacpp.common_reasoning_format.COMMON_REASONING_FORMAT_NONE
         # Sample as other servers do when a request sets no filter.
         params.sampling.top_k, params.sampling.top_p, params.sampling.min_p = 0, 1.0, 0.0
-        if not shape.flash_attention:
+        # On a CPU, flash attention reads prompts faster and writes replies slower.
+        if shape.long_replies and all(d["name"] == "CPU" for d in xllamacpp.get_device_info()):
             params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
         if shape.threads:
             params.cpuparams.n_threads = params.cpuparams_batch.n_threads = shape.threads

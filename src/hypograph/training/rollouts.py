@@ -48,9 +48,8 @@ class EmbeddedRollouts:
             )
             policy.save_pretrained(scratch, save_embedding_layers=False)
             convert(self._base, gguf, "q8", adapter=Path(scratch))
-            # On a CPU, flash attention reads prompts faster but writes slower, and this is writing.
             slots = min(len(prompts), _MAX_SLOTS)
-            engine = Engine(EngineShape(gguf, slots, room, threads, flash_attention=False))
+            engine = Engine(EngineShape(gguf, slots, room, threads, long_replies=True))
             headers = {"Authorization": f"Bearer {engine.key}"}
             with (
                 httpx2.Client(headers=headers, timeout=None, trust_env=False) as client,
