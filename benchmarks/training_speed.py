@@ -13,7 +13,7 @@ from trl.experimental.orpo import ORPOConfig, ORPOTrainer
 import hypograph
 from hypograph.files import read_records
 
-ORPO_STEPS, GRPO_STEPS = 16, 2
+ORPO_STEPS, GRPO_STEPS = 10, 1
 folder = scratch()
 data = folder / "data.jsonl"
 rows = [
