@@ -55,7 +55,8 @@ def backtracking(
             continue
         wins = Counter(row["closest"] for row in rows)
         target = "own" if rival else "own synthesis"
-        columns = list(max(rows, key=len))[2:]
+        fullest = max(rows, key=len)
+        columns = list(fullest)[2:]
         tables.append(
             {
                 "model": name,

@@ -1,5 +1,6 @@
 """The figures of `analyze run`."""
 
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -87,7 +88,7 @@ def draw_curves(out: Path, results: Results) -> None:
         axes[1].legend()
         each = max(1, 8 // len(results))
         bars = [
-            (r["concept"][:26], r["gained"], colour(n))
+            (textwrap.shorten(r["concept"], 30, placeholder="…"), r["gained"], colour(n))
             for n, result in enumerate(results)
             for r in result["late_bloomers"][:each]
         ]
@@ -123,6 +124,7 @@ def draw_nulls(out: Path, results: Results) -> None:
                     label=f"{result['name']}: z {z}, p {test['p']:.3f}",
                 )
             axis.set(title=title, ylabel="Null draws", xlabel="Observed value at the line")
+            axis.locator_params(axis="x", nbins=5)
             axis.legend(loc="upper center", frameon=True, edgecolor="none")
         bars = []
         for number, result in enumerate(results):

@@ -137,7 +137,7 @@ def _draw_trajectories(
                         *grid, density, [0.05 * density.max()], colors=colour(step), linewidths=1
                     )
             axis.set(
-                title=f"{name}: centroids, and density at 5% of peak",
+                title=f"{name}\nCentroids, and density at 5% of peak",
                 xlabel="Principal component 1",
                 ylabel="Principal component 2",
             )

@@ -88,7 +88,7 @@ def _summary(name: str, rows: list[Record]) -> dict[str, Any]:
     for row in judged:
         if row.get("question_type"):
             categories[str(row["question_type"])].append(row["scores"]["overall"])
-    total = sum(row["scores"]["overall"] for row in judged)
+    total = math.fsum(row["scores"]["overall"] for row in judged)
     return {
         "name": name,
         "overall": metrics["overall"]["mean"],

@@ -168,9 +168,9 @@ class _Glossary:
         if len(symbol) > 1 and (name := self._by_initials(symbol)):
             return name
         for index in range(1, len(self._texts)):
-            if name := self._defined(symbol, index) or (
-                index == _QUESTION + 1 and self._beside(symbol)
-            ):
+            if name := self._defined(symbol, index):
+                return name
+            if index == _QUESTION + 1 and (name := self._beside(symbol)):
                 return name
         return self._by_initials(symbol) or self._composed(symbol)
 
