@@ -31,7 +31,7 @@ export class Canvas {
     this.places = places;
     const { concepts, links } = this.data;
     const style = getComputedStyle(document.body);
-    const [ink, line, ...signs] = ["ink", "line", "lowers", "unsigned", "raises"].map((name) => style.getPropertyValue(`--${name}`));
+    const [ink, paper, line, ...signs] = ["ink", "paper", "line", "lowers", "unsigned", "raises"].map((name) => style.getPropertyValue(`--${name}`));
     const near = places.size > 0;
     const scale = Math.min(2.4, Math.max(0.4, this.element.clientWidth / 22 / Math.sqrt(concepts.length)));
     this.graph.updateEachNodeAttributes((key) => {
@@ -54,9 +54,15 @@ export class Canvas {
     } catch {
       return this.element.replaceChildren(h("p", { class: "empty" }, "Drawing the graph needs WebGL. Search and paths still work."));
     }
-    this.sigma.resize().setSetting("labelColor", { color: ink });
-    // Labels stand to the right of their nodes, so a close view leaves room there.
-    if (moved) this.sigma.getCamera().setState({ x: near ? 0.62 : 0.5, y: 0.5, ratio: near ? 1.1 : 1 });
+    // A source's label stands to its left, clear of its links, where there is room.
+    const roomy = this.element.clientWidth > 700;
+    this.sigma.resize().setSetting("defaultDrawNodeLabel", (context, { key, label, x, y, size }) => {
+      const left = roomy && (places.get(+key)?.x ?? 0) < 0;
+      Object.assign(context, { font: "12px system-ui, sans-serif", textAlign: left ? "right" : "left",
+        fillStyle: ink, strokeStyle: paper, lineWidth: 3, lineJoin: "round" });
+      for (const draw of ["strokeText", "fillText"] as const) context[draw](label ?? "", x + (left ? -size - 3 : size + 3), y + 4);
+    });
+    if (moved) this.sigma.getCamera().setState({ x: near && !roomy ? 0.62 : 0.5, y: 0.5, ratio: near ? 1.1 : 1 });
   }
 
   private start(): Sigma {
