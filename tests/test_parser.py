@@ -187,6 +187,7 @@ def test_relations_have_a_sign_and_a_direction(relation, sign, backwards):
         ("As porosity increases, strength reduces service life.", [(1, 2, -1)]),
         ("Porosity causes the strength to drop.", [(0, 1, -1)]),
         ("Porosity weakens the part, leading to lower service life.", [(0, 2, -1)]),
+        ("Porosity causes the degradation of strength.", [(0, 1, -1)]),
         ("We measured porosity and strength.", []),
         ("Does porosity reduce strength?", []),
     ],

@@ -85,7 +85,10 @@ def rank(
         length = max(top, 10) * (4 if kind == "bridge" else 2)
         shortlist = map(reread, islice(_varied(miners[kind](), causal, vectors, length), length))
         ranked = sorted(shortlist, key=lambda candidate: -candidate.score)
-        for candidate in islice(_varied(ranked, causal, vectors, top), top):
+        chosen = list(islice(_varied(ranked, causal, vectors, top), top))
+        if len(chosen) < top:  # A small run cannot fill the list with so much variety.
+            chosen = list(islice(_varied(ranked, causal, vectors, 2 * top), top))
+        for candidate in chosen:
             found.append(_describe(kind, candidate, [link(arrow) for arrow in candidate.arrows]))
     _check_links(run, [step for hypothesis in found for step in hypothesis["chain"]], papers)
     for hypothesis in found:

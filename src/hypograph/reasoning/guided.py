@@ -5,6 +5,7 @@ model copies an example's words into its graph, and its plainness into its scien
 """
 
 import json
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -36,7 +37,7 @@ GRAPH = (
     'increases" or "As ... increases, ... decreases". Do not repeat yourself.'
 )
 LINKS = "Which of these directly changes which: {terms}? Reply with short sentences, in JSON."
-BRIDGE = 'Complete this short sentence, and write it out: "As {cause} increases, {effect} ...".'
+BRIDGE = 'Complete this short sentence, and write it out: "{opening} ...".'
 PATTERNS = "State the physical law or principle behind this in one short sentence."
 SYNTHESIS = 'State one testable hypothesis that follows, in one sentence: "If ..., then ...".'
 ANSWER = "Now answer my first question directly, in two sentences."
@@ -57,6 +58,8 @@ _MAX_BRIDGES = 3
 
 def _plain(reply: Reply) -> str:
     text = strip_tags(reply.visible)
+    if re.match(r'\[\s*"', text):  # After a turn in JSON, a small model may stay in it.
+        return " ".join(f"{item.rstrip('.')}." for item in re.findall(r'[\[,]\s*"([^"]+)"', text))
     return text.strip('"') if text.startswith('"') and '"' not in text[1:-1] else text
 
 
@@ -181,7 +184,9 @@ async def _graph(talk: _Conversation, question: str, brainstorm: str) -> tuple[s
         others += [term for term in listed if term not in linked]
     for other in others[:_MAX_BRIDGES]:
         talk.show("\n")
-        sentence = await talk.write("bridge", BRIDGE.format(cause=other, effect=main))
+        opening = f"As {other} increases, {main}"
+        sentence = await talk.write("bridge", BRIDGE.format(opening=opening))
+        sentence = sentence.replace("...", opening, 1) if sentence.startswith("...") else sentence
         prose += f"\n{sentence}"
         edges += stated_edges([other, main], [sentence])
 

@@ -32,6 +32,7 @@ _DOWN = frozenset(
     "resist resistance resistant suppression removing slowing narrowing "
     "shortening".split()
 )
+_DECAY = frozenset("corrosion degradation deterioration breakdown weakening depletion".split())
 _NEGATIONS = frozenset("not no never cannot neither nor without t fail fails failed hardly".split())
 _NEW_CLAUSE = frozenset("; : while whereas but although however because when if whether".split())
 _BACKWARDS = re.compile(
@@ -189,7 +190,7 @@ def _moving_together(words: list[str], mentions: list[Mention]) -> list[Claim]:
         if found := _MOVE.match(" ".join(after)):
             sides.append([(label, way * (-1 if found["down"] else 1)) for label, way in subjects])
             subjects, read = [], read + len(found[0].split())
-        elif after[:1] != ["and"]:
+        elif after[:1] not in (["and"], ["or"]):
             break
     pairs = product(*sides) if len(sides) == 2 else ()
     return [Claim(a, b, first * second, False) for (a, first), (b, second) in pairs if a != b]
@@ -213,8 +214,8 @@ def _is_verb(words: Sequence[str]) -> bool:
 def _movement(before: Sequence[str]) -> int:
     """-1 if the words just before a mention speak of less of it."""
     movement = 1
-    for word in reversed(before[-5:]):
-        if word in _DOWN:
+    for at, word in reversed(list(enumerate(before))[-5:]):
+        if word in _DOWN or (word in _DECAY and "of" in before[at + 1 : at + 2]):
             movement = -movement
         elif word not in _FILLER and word not in _UP:
             break

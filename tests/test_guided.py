@@ -1,0 +1,42 @@
+import json
+
+import pytest
+from fake_server import schema_of
+
+import hypograph
+
+TERMS = {"quantities": ["porosity", "grain size", "flaw size"], "outcome": "strength"}
+SENTENCES = [
+    "As porosity increases, flaw size increases",
+    "As flaw size increases, strength decreases",
+    "As grain size decreases, strength increases",
+]
+EDGES = {
+    ("porosity", "increases", "flaw size"),
+    ("flaw size", "decreases", "strength"),
+    ("grain size", "decreases", "strength"),
+}
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        ". ".join(SENTENCES) + ".",
+        "\n".join(f"{number}. {text}." for number, text in enumerate(SENTENCES, 1)),
+        json.dumps(SENTENCES),
+        ". ".join(SENTENCES[:2]) + ".",
+    ],
+    ids=["prose", "numbered", "json", "one link to ask for"],
+)
+def test_edges_are_those_of_the_sentences(server, served, written):
+    def reply(body):
+        asked = body["messages"][-1]["content"]
+        if schema_of(body):
+            return json.dumps(TERMS)
+        if "As grain size increases, strength" in asked:
+            return "... decreases."
+        return written if "Using those names" in asked else "Porosity and grain size matter."
+
+    server.reply = reply
+    trace = hypograph.ask("Why are ceramics weak?", settings=served(mode="guided"))
+    assert set(trace.graph.labelled_edges()) == EDGES and not trace.repairs
