@@ -124,7 +124,11 @@ def test_an_imported_run_can_grow(served, tmp_path):
 def test_ctrl_c_stops_cleanly(server):
     server.delay = 0.05
     with subprocess.Popen(
-        command(*ideate_arguments(server, "--iterations", 9999)), stderr=subprocess.PIPE, text=True
+        command(*ideate_arguments(server, "--iterations", 9999)),
+        stderr=subprocess.PIPE,
+        text=True,
+        # A test run started in the background would pass on its deafness to Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         wait_until(lambda: len(server.bodies) > 8)
         process.send_signal(signal.SIGINT)
