@@ -12,8 +12,9 @@ from hypograph.trace.sentences import sentences
 
 _INSTRUCTIONS = (
     "Write up the hypothesis for a scientist. mechanism: two sentences that follow the given "
-    "links and add no other cause or effect. prediction: one sentence that an experiment could "
-    "prove wrong. vary: what that experiment changes. measure: what it measures."
+    "links and add no other cause or effect. prediction: one sentence that says what an "
+    "experiment will show if the hypothesis is right. vary: what that experiment changes. "
+    "measure: what it measures."
 )
 _FIELDS = ("mechanism", "prediction", "vary", "measure")
 
