@@ -133,6 +133,39 @@ def test_the_live_page_follows_a_writer_and_changes_the_run(page, run, address, 
     expect(page.locator("main")).to_contain_text("has no trace 99")
 
 
+def hold_first(page, pattern):
+    """Keep back the first such request. Returns the list that it will stand in."""
+    held = []
+    page.route(pattern, lambda route: route.fallback() if held else held.append(route))
+    return held
+
+
+def test_changes_reach_the_run_in_the_order_that_they_were_made(page, run, address):
+    page.goto(address)
+    held = hold_first(page, "**/api/mark")
+    page.get_by_label("Your note").fill("First")
+    page.get_by_role("button", name="Star").click()
+    page.wait_for_timeout(500)
+    with page.expect_response(lambda response: response.request == held[0].request):
+        held[0].continue_()
+    expect(page.locator(".items .starred")).to_have_count(1)
+    marks = [h["mark"] for h in hypograph.find_hypotheses(run)]
+    assert {"state": "starred", "note": "First"} in marks
+
+
+def test_a_redraw_keeps_what_was_typed_meanwhile(page, run, address):
+    page.goto(f"{address}#graph")
+    expect(page.locator("header")).to_contain_text("5 concepts")
+    held = hold_first(page, "**/api/graph")
+    with page.expect_request("**/api/graph"):
+        hypograph.merge_concepts(run, "web damping", "prey capture")
+    page.get_by_label("Search concepts").fill("silk st")
+    held[0].continue_()
+    expect(page.locator("header")).to_contain_text("4 concepts")
+    page.keyboard.type("iff\n")
+    expect(page.locator(".list h2")).to_have_text("silk stiffness")
+
+
 def test_the_server_needs_its_token_host_and_origin(address):
     parts = urlsplit(address)
     token = {"X-Token": parts.query.removeprefix("token=")}

@@ -33,7 +33,16 @@ const token = new URLSearchParams(location.search).get("token") ?? "";
 const loaded = new Map<string, Promise<unknown>>();
 const parsed = new Promise((resolve) => document.addEventListener("DOMContentLoaded", resolve));
 
-export async function request<T>(name: string, fields?: Record<string, string>): Promise<T> {
+let lastChange: Promise<unknown> = Promise.resolve();
+
+/** The server works on several requests at once, so each waits here for the changes before it. */
+export function request<T>(name: string, fields?: Record<string, string>): Promise<T> {
+  const answer = lastChange.then(() => send<T>(name, fields));
+  if (fields) lastChange = answer.catch(() => {});
+  return answer;
+}
+
+async function send<T>(name: string, fields?: Record<string, string>): Promise<T> {
   const options = { method: fields ? "POST" : "GET", headers: { "X-Token": token }, body: JSON.stringify(fields) };
   const response = await fetch(`/api/${name}`, options).catch(() => {
     throw new Error("The server has stopped. Start it again with: hypograph view RUN");
@@ -57,4 +66,4 @@ export function load<T>(name: string): Promise<T> {
   return loaded.get(name) as Promise<T>;
 }
 
-export const forget = () => loaded.clear();
+export const forget = (name?: string) => (name ? loaded.delete(name) : loaded.clear());

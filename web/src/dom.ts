@@ -1,5 +1,5 @@
 // Elements are built from text nodes, so nothing that a model or a paper wrote can be markup.
-import { forget, request, type Sign } from "./data";
+import { request, type Sign } from "./data";
 
 type Child = Node | string | false | null | undefined | Child[];
 type Attributes = Record<string, string | number | boolean | undefined | ((event: any) => unknown)>;
@@ -63,7 +63,6 @@ export async function change(action: string, fields: Record<string, string>): Pr
   if (action === "merge" || action === "split")
     say("Done. ", h("button", { onclick: () => change("undo", {}) }, "Undo"));
   if (action !== "mark") dispatchEvent(new Event("changed"));
-  else forget();
   return true;
 }
 

@@ -1,4 +1,4 @@
-import { live, load, type Hypothesis, type Overview } from "./data";
+import { forget, live, load, type Hypothesis, type Overview } from "./data";
 import { capital, change, count, empty, h, href, signClass, signMark, type View } from "./dom";
 import { evidence } from "./evidence";
 
@@ -30,14 +30,17 @@ function chain(hypothesis: Hypothesis, chosen: number): HTMLElement {
 function marking(hypothesis: Hypothesis): HTMLElement | false {
   const { id, mark } = hypothesis;
   if (!live) return !!mark?.note && h("p", {}, h("b", {}, "Note: "), mark.note);
-  const save = (state: string) => change("mark", { id, state, note: note.value });
-  const note: HTMLInputElement = h("input", {
-    value: mark?.note, placeholder: "Your note", "aria-label": "Your note", onchange: () => save(mark?.state ?? ""),
-  });
-  const toggle = (state: string, label: string) =>
+  let state = mark?.state ?? "";
+  const save = () => (change("mark", { id, state, note: note.value }), forget("overview"));
+  const note: HTMLInputElement = h("input", { value: mark?.note, placeholder: "Your note", "aria-label": "Your note", oninput: save });
+  const toggle = (wanted: string, label: string) =>
     h("button", {
-      "aria-pressed": mark?.state === state,
-      onclick: async () => (await save(mark?.state === state ? "" : state)) && dispatchEvent(new Event("changed")),
+      "aria-pressed": state === wanted,
+      onclick() {
+        state = state === wanted ? "" : wanted;
+        save();
+        dispatchEvent(new Event("redraw"));
+      },
     }, label);
   return h("div", { class: "row" }, toggle("starred", "★ Star"), toggle("dismissed", "Dismiss"), note);
 }

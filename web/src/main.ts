@@ -16,7 +16,7 @@ const VIEWS = new Map(Object.entries({ hypotheses: hypothesesView, graph: graphV
 const TABS = ["Hypotheses", "Graph", "Traces", "Figures"];
 const [title, totals, banner, main] = [h("h1", {}, "Hypograph"), h("small", { class: "quiet" }), h("p", { class: "banner", role: "status", hidden: true }), h("main")];
 const tabs = TABS.map((name, at) => h("a", { href: href(name.toLowerCase()), title: `Key ${at + 1}` }, name));
-let [turn, shownView, blocked] = [0, "", false];
+let [turn, shownView, shownAddress, blocked] = [0, "", "", false];
 
 function toggleTheme() {
   const root = document.documentElement;
@@ -34,9 +34,8 @@ async function render(): Promise<void> {
   let page: HTMLElement;
   try {
     const overview = await load<Overview>("overview");
-    document.title = `${(title.textContent = overview.title)} · Hypograph`;
-    totals.textContent = [count(overview.traces, "trace"), count(overview.concepts, "concept"), count(overview.links, "link")].join(" · ");
     page = await VIEWS.get(name)!(new URLSearchParams(query));
+    if (mine === turn) showTotals(overview);
   } catch (error) {
     page = empty("This cannot be shown", (error as Error).message);
   }
@@ -44,13 +43,29 @@ async function render(): Promise<void> {
   if (mine !== turn) return;
   const scrolled = name === shownView ? [main, main.querySelector(".list")].map((element) => element?.scrollTop ?? 0) : [0, 0];
   const focused = main.contains(document.activeElement) && (document.activeElement as HTMLAnchorElement).hash;
+  const typedInto = location.hash === shownAddress && main.querySelector<HTMLInputElement>("input:focus");
   main.replaceChildren(page);
+  if (typedInto) resumeTyping(typedInto);
   [main, main.querySelector(".list")].forEach((element, at) => element?.scrollTo(0, scrolled[at]));
   page.dispatchEvent(new Event("shown"));
   if (focused) [...page.querySelectorAll("a")].find((link) => link.hash === focused)?.focus();
   if (name === "trace") page.querySelector("mark")?.scrollIntoView({ block: "center" });
-  shownView = name;
+  [shownView, shownAddress] = [name, location.hash];
   blockWriting();
+}
+
+function showTotals(overview: Overview) {
+  document.title = `${(title.textContent = overview.title)} · Hypograph`;
+  totals.textContent = [count(overview.traces, "trace"), count(overview.concepts, "concept"), count(overview.links, "link")].join(" · ");
+}
+
+/** A redraw takes time, and the user may have begun to type since it started. */
+function resumeTyping(old: HTMLInputElement) {
+  const input = [...main.querySelectorAll("input")].find(({ ariaLabel }) => ariaLabel === old.ariaLabel);
+  input?.focus();
+  if (!input || input.type === "range" || input.value === old.value) return;
+  input.value = old.value;
+  input.dispatchEvent(new Event("input"));
 }
 
 function blockWriting() {
@@ -72,7 +87,10 @@ function onKey(event: KeyboardEvent) {
 }
 
 let known: Status | undefined;
-async function follow(force = false): Promise<void> {
+let following = Promise.resolve();
+const follow = () => (following = following.then(catchUp));
+
+async function catchUp(): Promise<void> {
   try {
     const status = await request<Status>("status");
     blocked = status.writing || !!status.asking;
@@ -83,10 +101,10 @@ async function follow(force = false): Promise<void> {
     const { outcome } = status;
     if (known && outcome && JSON.stringify(outcome) !== JSON.stringify(known.outcome))
       say(outcome.error ?? h("a", { href: href("trace", { id: outcome.trace }) }, `Answered in trace ${outcome.trace}`));
-    // A redraw would throw away what the user is typing.
+    // A redraw would move the caret, or take the slider from under the pointer.
     const active = document.activeElement as HTMLInputElement;
-    const typing = !force && main.contains(active) && active.matches("input, select") && active.value !== "";
-    const stale = force || (known && known.version !== status.version);
+    const typing = main.contains(active) && active.matches("input, select") && active.value !== "";
+    const stale = known && known.version !== status.version;
     known = typing && known ? { ...status, version: known.version } : status;
     if (stale && !typing) forget(), await render();
   } catch (error) {
@@ -103,6 +121,7 @@ document.body.append(
   banner, main, toast);
 addEventListener("hashchange", render);
 addEventListener("keydown", onKey);
-addEventListener("changed", () => follow(true));
+addEventListener("redraw", render);
+addEventListener("changed", follow);
 render();
 if (live) (async function poll() { await follow(); setTimeout(poll, 1000); })();
