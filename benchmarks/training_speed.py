@@ -11,7 +11,7 @@ from trl import GRPOConfig, GRPOTrainer
 from trl.experimental.orpo import ORPOConfig, ORPOTrainer
 
 import hypograph
-from hypograph.files import read_records
+from hypograph.records import read_records
 
 ORPO_STEPS, GRPO_STEPS = 10, 1
 folder = scratch()

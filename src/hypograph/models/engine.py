@@ -9,6 +9,10 @@ import xllamacpp
 
 from hypograph.errors import ModelError
 
+# A token this much less likely than the best is never drawn. With no floor, each step works
+# through the whole vocabulary.
+_NEGLIGIBLE = 1e-5
+
 
 @dataclass(frozen=True)
 class EngineShape:
@@ -34,12 +38,20 @@ class Engine:
         params.n_parallel = shape.slots
         params.n_ctx = shape.slots * shape.context
         params.cache_ram_mib = 0
+        # A new conversation shares its opening with all others, and must not take the slot of one
+        # that is between turns.
+        params.slot_prompt_similarity = 0.6
         params.reasoning_format = xllamacpp.common_reasoning_format.COMMON_REASONING_FORMAT_NONE
         # Sample as other servers do when a request sets no filter.
-        params.sampling.top_k, params.sampling.top_p, params.sampling.min_p = 0, 1.0, 0.0
+        params.sampling.top_k, params.sampling.top_p, params.sampling.min_p = 0, 1.0, _NEGLIGIBLE
         # On a CPU, flash attention reads prompts faster and writes replies slower.
         if shape.long_replies and all(d["name"] == "CPU" for d in xllamacpp.get_device_info()):
             params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
+        else:
+            # With a cache each, only neighbouring slots share a pass. One cache for all needs flash
+            # attention, which skips the other slots' tokens.
+            params.kv_unified, params.kv_unified_per_slot = True, shape.context
+            params.cache_idle_slots = False
         if shape.threads:
             params.cpuparams.n_threads = params.cpuparams_batch.n_threads = shape.threads
         try:

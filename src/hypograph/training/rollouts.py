@@ -18,8 +18,6 @@ from hypograph.models.engine import Engine, EngineShape
 from hypograph.training.data import Templater
 
 _MAX_SLOTS = 16
-# With no floor, reporting a probability sorts the whole vocabulary for each token.
-_NEGLIGIBLE = 1e-5
 
 
 class EmbeddedRollouts:
@@ -62,7 +60,6 @@ class EmbeddedRollouts:
                     body = {"prompt": ids, "seed": seed, "temperature": arguments.temperature}
                     body |= {"n_predict": arguments.max_completion_length, "return_tokens": True}
                     body |= {"n_probs": 1, "post_sampling_probs": True, "n_cmpl": count}
-                    body |= {"min_p": _NEGLIGIBLE}
                     reply = client.post(f"{engine.server.listening_address}/completion", json=body)
                     if reply.is_error:
                         raise ModelError(
