@@ -24,9 +24,10 @@ EDGES = {
         ". ".join(SENTENCES) + ".",
         "\n".join(f"{number}. {text}." for number, text in enumerate(SENTENCES, 1)),
         json.dumps(SENTENCES),
+        json.dumps(['A "weak link" rules', *SENTENCES]),
         ". ".join(SENTENCES[:2]) + ".",
     ],
-    ids=["prose", "numbered", "json", "one link to ask for"],
+    ids=["prose", "numbered", "json", "escaped quotes", "one link to ask for"],
 )
 def test_edges_are_those_of_the_sentences(server, served, written):
     def reply(body):
@@ -38,5 +39,7 @@ def test_edges_are_those_of_the_sentences(server, served, written):
         return written if "Using those names" in asked else "Porosity and grain size matter."
 
     server.reply = reply
-    trace = hypograph.ask("Why are ceramics weak?", settings=served(mode="guided"))
+    shown = []
+    trace = hypograph.ask("Why so weak?", on_text=shown.append, settings=served(mode="guided"))
+    assert trace.phases["graph"] in "".join(shown) and "\\" not in trace.phases["graph"]
     assert set(trace.graph.labelled_edges()) == EDGES and not trace.repairs

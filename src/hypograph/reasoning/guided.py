@@ -23,7 +23,7 @@ from hypograph.reasoning.guided_terms import sentence_ends, spelled_out, usable_
 from hypograph.trace import Edge, Graph, render
 from hypograph.trace.parser import strip_tags
 from hypograph.trace.render import graph_json, in_words, section
-from hypograph.trace.sentences import whole_sentences
+from hypograph.trace.sentences import sentences, whole_sentences
 
 ROLE = "You are a careful scientist."
 BRAINSTORM = (
@@ -54,13 +54,21 @@ _JSON_TOKENS = 250
 _LISTED_TERMS = 8
 _ENOUGH_EDGES = 3
 _MAX_BRIDGES = 3
+_FINISHED_STRINGS = re.compile(r'\[(?:\s*"(?:[^"\\]|\\.)*+"\s*,?)++')
 
 
-def _plain(reply: Reply) -> str:
+def _plain(reply: Reply, opening: str) -> str:
+    """`opening` is what a leading "..." stands for."""
     text = strip_tags(reply.visible)
-    if re.match(r'\[\s*"', text):  # After a turn in JSON, a small model may stay in it.
-        return " ".join(f"{item.rstrip('.')}." for item in re.findall(r'[\[,]\s*"([^"]+)"', text))
-    return text.strip('"') if text.startswith('"') and '"' not in text[1:-1] else text
+    # After a turn in JSON, a small model may stay in it.
+    if finished := _FINISHED_STRINGS.match(text):
+        import json_repair
+
+        items: Any = json_repair.loads(finished[0])
+        text = " ".join(f"{str(item).rstrip('.')}." for item in items)
+    elif text.startswith('"') and '"' not in text[1:-1]:
+        text = text.strip('"')
+    return f"{opening} {text[3:].lstrip()}".strip() if text.startswith("...") else text
 
 
 class _Conversation:
@@ -98,7 +106,7 @@ class _Conversation:
             raise self._failure(str(error), error.tokens) from None
         return self._replies[-1]
 
-    async def write(self, name: str, prompt: str) -> str:
+    async def write(self, name: str, prompt: str, opening: str = "") -> str:
         """Prose, shown a sentence at a time, since an unfinished one is dropped."""
         written = shown = ""
 
@@ -111,11 +119,12 @@ class _Conversation:
         def hear(piece: str) -> None:
             nonlocal written
             written += piece
-            if (text := whole_sentences(_plain(Reply(written)))).endswith((".", "?")):
+            text = whole_sentences(_plain(Reply(written), opening))
+            if sentences(text) and text.endswith((".", "?")):
                 show_up_to(text)
 
         reply = await self._call(prompt, _TOKENS[name], hear if self._on_text else None)
-        text = _plain(reply)
+        text = _plain(reply, opening)
         if not (text := whole_sentences(text) if reply.cut_off else text):
             raise self._failure(
                 f"{self._chat.name} wrote nothing for the {name}. Try another model."
@@ -174,19 +183,18 @@ async def _graph(talk: _Conversation, question: str, brainstorm: str) -> tuple[s
     texts = [spelled_out(text, proposed, question) for text in (prose, brainstorm)]
     terms = usable_terms([*listed, *sentence_ends(texts[0])], [texts[0], question, texts[1]])
     edges = stated_edges(terms, texts[:1])
-    if len(graph_of(edges).edges) < _ENOUGH_EDGES:
+    if _too_few(edges):
         # Free prose is misread more often, and a lone word in it is seldom the quantity meant.
         edges += stated_edges([term for term in terms if " " in term], texts[1:])
 
     main, *others = outcomes(edges) or listed[-1:] or [""]
-    if len(graph_of(edges).edges) < _ENOUGH_EDGES:
-        linked = {main, *(node.id for node in graph_of(edges).nodes)}
+    if _too_few(edges):
+        linked = {main, *(end for source, _, target in edges for end in (source, target))}
         others += [term for term in listed if term not in linked]
     for other in others[:_MAX_BRIDGES]:
         talk.show("\n")
         opening = f"As {other} increases, {main}"
-        sentence = await talk.write("bridge", BRIDGE.format(opening=opening))
-        sentence = sentence.replace("...", opening, 1) if sentence.startswith("...") else sentence
+        sentence = await talk.write("bridge", BRIDGE.format(opening=opening), opening)
         prose += f"\n{sentence}"
         edges += stated_edges([other, main], [sentence])
 
@@ -195,6 +203,10 @@ async def _graph(talk: _Conversation, question: str, brainstorm: str) -> tuple[s
         talk.show(words := f"\n{in_words(edges)}")
         prose += words
     return prose, graph_of(edges)
+
+
+def _too_few(edges: list[Edge]) -> bool:
+    return len(graph_of(edges).edges) < _ENOUGH_EDGES
 
 
 async def _picked_edges(talk: _Conversation, terms: list[str]) -> list[Edge]:

@@ -6,17 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from hypograph.trace import Node
 from hypograph.trace.claims import content_stems, stems_of
 from hypograph.trace.notation import clean_label, is_symbol, readable
-from hypograph.trace.relations import verb_sign
+from hypograph.trace.relations import LESS, MORE, verb_sign
 from hypograph.trace.sentences import sentences
 from hypograph.trace.symbols import name_nodes, with_names
 
 _MAX_WORDS = 5
 # A node is a quantity. Which way it moves belongs on its edges.
 _LEADING = re.compile(
-    r"^(?:(?:the|an?|its|their|this|these|to|in|on|by|with|as|when|if|down|more|less|both|overall|further"
-    r"|higher|lower|larger|smaller|greater|stronger|weaker|longer|shorter|faster|slower|deeper|better"
-    r"|high|low|significant|(?:in|de)creas(?:ed|ing)|reduc(?:ed|ing)|enhanced|improved|slowing|adding"
-    r"|widening|narrowing|lengthening|shortening|raising|lowering"
+    r"^(?:(?:the|an?|its|their|this|these|to|in|on|by|with|as|when|if|down|both|overall|further"
+    rf"|significant|{'|'.join(sorted(MORE | LESS))}"
     r"|(?:increase|decrease|reduction|change|shift|presence|absence|lack|loss|risk|likelihood|choice"
     r"|development|formation|amount|degree|level|use|addition) (?:in|of)|resistance to|resist"
     r"|(?:\w+ )?\w+['’]s(?! modulus| ratio)) )+",

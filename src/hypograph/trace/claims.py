@@ -13,7 +13,7 @@ from typing import NamedTuple
 import Stemmer
 
 from hypograph.trace.notation import plain_spelling
-from hypograph.trace.relations import verb_sign
+from hypograph.trace.relations import LESS, MORE, verb_sign
 
 _WORD = re.compile(r"[^\W_]+|[,;:]")
 _FILLER = frozenset(
@@ -21,16 +21,10 @@ _FILLER = frozenset(
     "overall both significantly directly greatly strongly turn then it them s at on has have "
     "degree amount level number rate presence formation risk likelihood development down".split()
 )
-_UP = frozenset(
-    "higher larger greater more increased increasing increase high large stronger enhanced "
-    "improved longer thicker faster better raising elevated rise adding widening "
-    "lengthening".split()
-)
-_DOWN = frozenset(
-    "lower smaller less fewer reduced reducing reduction decreased decreasing decrease low small "
-    "weaker shorter thinner slower poor loss lack absence lowering limited insufficient drop "
-    "resist resistance resistant suppression removing slowing narrowing "
-    "shortening".split()
+_UP = MORE | {"increase", "rise", "large"}
+_DOWN = LESS | frozenset(
+    "reduction decrease drop small poor loss lack absence limited insufficient resist resistance "
+    "resistant suppression".split()
 )
 _DECAY = frozenset("corrosion degradation deterioration breakdown weakening depletion".split())
 _NEGATIONS = frozenset("not no never cannot neither nor without t fail fails failed hardly".split())
@@ -214,8 +208,8 @@ def _is_verb(words: Sequence[str]) -> bool:
 def _movement(before: Sequence[str]) -> int:
     """-1 if the words just before a mention speak of less of it."""
     movement = 1
-    for at, word in reversed(list(enumerate(before))[-5:]):
-        if word in _DOWN or (word in _DECAY and "of" in before[at + 1 : at + 2]):
+    for following, word in pairwise(["", *reversed(before[-5:])]):
+        if word in _DOWN or (word in _DECAY and following == "of"):
             movement = -movement
         elif word not in _FILLER and word not in _UP:
             break

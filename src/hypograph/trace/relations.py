@@ -7,6 +7,15 @@ from typing import NamedTuple
 from hypograph.trace.notation import split_words
 
 SIGN_VERBS = {1: "increases", -1: "decreases", 0: "affects"}
+# Words that say which way a quantity moves, and are no part of its name.
+MORE = frozenset(
+    "higher larger greater more stronger longer thicker faster deeper better high increased "
+    "increasing enhanced improved elevated raising adding widening lengthening".split()
+)
+LESS = frozenset(
+    "lower smaller less fewer weaker shorter thinner slower low reduced reducing decreased "
+    "decreasing lowering removing slowing narrowing shortening".split()
+)
 
 
 class Meaning(NamedTuple):
