@@ -106,8 +106,9 @@ def test_conversion_is_cached_atomically_and_mended(tiny_model, monkeypatch, tmp
     made = convert.gguf_for(folder, "q8")
     whole, stamp = made.read_bytes(), made.stat().st_mtime_ns
     assert convert.gguf_for(folder, "q8").stat().st_mtime_ns == stamp
-    made.write_bytes(whole[:1000])
-    assert convert.gguf_for(folder, "q8").read_bytes() == whole
+    for damaged in (whole[:1000], bytes(len(whole))):
+        made.write_bytes(damaged)
+        assert convert.gguf_for(folder, "q8").read_bytes() == whole
 
 
 def test_unusable_models_name_the_way_out(tiny_model, tmp_path):

@@ -11,8 +11,8 @@ from helpers import cli, graph_of, make_run, needs_data, read_rows, write_rows
 
 import hypograph
 from hypograph.errors import InputError, RunError
-from hypograph.files import read_records
 from hypograph.graph.writer import open_writer
+from hypograph.records import read_records
 from hypograph.trace.notation import is_local, is_symbol
 
 AWKWARD = [

@@ -8,8 +8,9 @@ import numpy as np
 
 from hypograph.errors import InputError, require_extra
 from hypograph.figures import colour, panels
-from hypograph.files import PathLike, read_records, to_csv, to_json, write_text
+from hypograph.files import PathLike, to_csv, to_json, write_text
 from hypograph.notices import progress
+from hypograph.records import read_records
 
 
 def analyze_hidden(

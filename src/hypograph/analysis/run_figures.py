@@ -1,6 +1,5 @@
 """The figures of `analyze run`."""
 
-import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +19,10 @@ _METHODS = {"louvain": "Louvain", "greedy": "greedy modularity"}
 
 def _column(rows: Results, name: str) -> np.ndarray:
     return np.array([row[name] for row in rows], dtype=float)
+
+
+def _shortened(label: str, length: int) -> str:
+    return label if len(label) <= length else label[: length - 1].rstrip() + "…"
 
 
 def draw_curves(out: Path, results: Results) -> None:
@@ -88,7 +91,7 @@ def draw_curves(out: Path, results: Results) -> None:
         axes[1].legend()
         each = max(1, 8 // len(results))
         bars = [
-            (textwrap.shorten(r["concept"], 30, placeholder="…"), r["gained"], colour(n))
+            (_shortened(r["concept"], 30), r["gained"], colour(n))
             for n, result in enumerate(results)
             for r in result["late_bloomers"][:each]
         ]
@@ -130,10 +133,9 @@ def draw_nulls(out: Path, results: Results) -> None:
         for number, result in enumerate(results):
             tested = [row for row in result["motifs"] if row["family_p"] and row["z"]]
             for row in sorted(tested, key=lambda row: -abs(row["z"]))[: max(1, 10 // len(results))]:
+                pair = " → ".join(_shortened(row[end], 16) for end in ("first", "second"))
                 star = " *" if row["family_p"] < 0.05 else ""
-                bars.append(
-                    (f"{row['first'][:16]} → {row['second'][:16]}{star}", row["z"], colour(number))
-                )
+                bars.append((pair + star, row["z"], colour(number)))
         _bars(axes[2], bars, "Relation pairs against shuffled labels", "z (* family-wise p < 0.05)")
         for number, result in enumerate(results):
             for (name, group), style in zip(
@@ -189,7 +191,6 @@ def draw_map(out: Path, places: Results) -> None:
                     for o in labelled
                 ):
                     labelled.append(hub)
+                    label = _shortened(hub["concept"], 30)
                     backing = {"facecolor": "white", "alpha": 0.75, "edgecolor": "none", "pad": 1}
-                    axis.text(
-                        hub["x"], hub["y"], hub["concept"][:30], size=7, ha="center", bbox=backing
-                    )
+                    axis.text(hub["x"], hub["y"], label, size=7, ha="center", bbox=backing)

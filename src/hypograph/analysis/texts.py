@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hypograph.files import PathLike, cache_folder, read_records
+from hypograph.files import PathLike, cache_folder
 from hypograph.models.embedder import Embedder, Vectors, unit
 from hypograph.models.journal import open_cache
 from hypograph.notices import progress
+from hypograph.records import read_records
 from hypograph.trace import PHASES, parse
 from hypograph.trace.parser import thinking_text
 from hypograph.trace.sentences import sentences

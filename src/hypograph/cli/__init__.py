@@ -53,6 +53,8 @@ def main() -> None:
             f"The database failed: {error}. Check that the disk has room and the file is whole, "
             "then run the same command. What had finished is saved."
         )
+    except MemoryError:
+        problem = "There is not enough memory. Split the input, or close other programs."
     except OSError as error:
         where = f" ({error.filename})" if error.filename else ""
         problem = f"{error.strerror or error}{where}. Check the path, its rights and free space."

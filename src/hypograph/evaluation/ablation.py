@@ -8,12 +8,13 @@ from typing import Any
 
 from hypograph.blocking import for_each, wait_for
 from hypograph.errors import CallError, InputError
-from hypograph.files import PathLike, read_records, to_json, write_text
+from hypograph.files import PathLike, to_json, write_text
 from hypograph.models.chat import Request, user
 from hypograph.models.connect import connect
 from hypograph.models.embedder import load_embedder, unit
 from hypograph.models.journal import JournaledChat, journal_beside
 from hypograph.notices import progress
+from hypograph.records import read_records
 from hypograph.settings import Settings
 from hypograph.stats import mean_interval
 from hypograph.trace import Edge, Trace, parse

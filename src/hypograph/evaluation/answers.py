@@ -7,11 +7,12 @@ from pathlib import Path
 from hypograph.blocking import for_each, wait_for
 from hypograph.errors import CallError, InputError
 from hypograph.evaluation.rubrics import METRICS, Rubric, judge_response
-from hypograph.files import PathLike, Record, read_records, read_text, to_jsonl, write_text
+from hypograph.files import PathLike, Record, read_text, to_jsonl, write_text
 from hypograph.models.connect import connect
 from hypograph.models.journal import journal_beside
 from hypograph.notices import progress
 from hypograph.reasoning.modes import check_question, open_reasoner
+from hypograph.records import read_records
 from hypograph.settings import Settings
 
 _JUDGED = (

@@ -11,15 +11,8 @@ import numpy as np
 from hypograph.errors import InputError
 from hypograph.evaluation.rubrics import METRICS
 from hypograph.figures import colour, panels
-from hypograph.files import (
-    PathLike,
-    Record,
-    distinct_names,
-    read_records,
-    to_csv,
-    to_json,
-    write_text,
-)
+from hypograph.files import PathLike, Record, distinct_names, to_csv, to_json, write_text
+from hypograph.records import read_records
 from hypograph.stats import mean_interval
 from hypograph.trace import Graph, parse, read_strictly
 from hypograph.trace.claims import content_stems, stems_of

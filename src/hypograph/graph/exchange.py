@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import Any, Literal
 
 from hypograph.errors import InputError
-from hypograph.files import PathLike, Record, read_records, to_csv, to_json, to_jsonl, write_text
+from hypograph.files import PathLike, Record, to_csv, to_json, to_jsonl, write_text
 from hypograph.graph.concepts import record_decision
 from hypograph.graph.identity import MergePreset
 from hypograph.graph.run import GRAPHML_MODE, Run, graphml_trace
 from hypograph.graph.store import DATABASE_NAME
 from hypograph.graph.writer import Writer, open_writer
 from hypograph.notices import progress
+from hypograph.records import read_records
 from hypograph.settings import Settings
 from hypograph.trace import Trace, parse
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
+from xml.parsers import expat
 
 import networkx as nx
 
@@ -18,6 +19,7 @@ from hypograph.trace import Trace
 from hypograph.trace.notation import clean_label
 
 MAX_GRAPHML_BYTES = 300_000_000
+MAX_GRAPHML_DEPTH = 100
 _BIRTH = ("born", "iter", "iteration")
 _LABEL = ("label", "name")
 _RELATION = ("relation", "label", "type", "interaction")
@@ -52,12 +54,14 @@ def to_graphml(run: Run) -> str:
 def read_graphml(path: Path) -> ImportedGraph:
     check_file(path, MAX_GRAPHML_BYTES)
     try:
+        _check_depth(path)
         graph = nx.read_graphml(path, force_multigraph=True)
         if not graph.is_directed():
             raise InputError(f'{path} is undirected, and a cause needs edgedefault="directed".')
         traces = _stand_ins(graph, f"Imported from {path.name}")
     except (
         ParseError,
+        expat.ExpatError,
         nx.NetworkXError,
         LookupError,
         TypeError,
@@ -71,6 +75,21 @@ def read_graphml(path: Path) -> ImportedGraph:
     if unused := {name for data in everything for name in data if name.lower() not in _KEPT}:
         notice(f"A run has no place for these attributes: {', '.join(sorted(unused))}.")
     return ImportedGraph(traces, graph.graph.get("topic"), graph.graph.get("hypograph_preset"))
+
+
+def _check_depth(path: Path) -> None:
+    """On a stream, since NetworkX builds the whole tree before it looks at any of it."""
+    parser, open_tags = expat.ParserCreate(), []
+
+    def enter(name: str, _: object) -> None:
+        open_tags.append(name)
+        if len(open_tags) > MAX_GRAPHML_DEPTH:
+            raise ValueError(f"it is over {MAX_GRAPHML_DEPTH} levels deep")
+
+    parser.StartElementHandler = enter
+    parser.EndElementHandler = lambda _: open_tags.pop()
+    with path.open("rb") as stream:
+        parser.ParseFile(stream)
 
 
 def _attribute(data: dict[str, Any], names: tuple[str, ...]) -> Any:

@@ -13,6 +13,7 @@ from hypograph.trace.relations import meaning
 from hypograph.trace.sentences import sentence_spans
 from hypograph.trace.symbols import with_names
 
+# In order of preference, when several sentences name both ends.
 Bearing = Literal["states", "disagrees", "mentions"]
 _SPANS_READ = 4
 _MOVES = re.compile(

@@ -41,7 +41,7 @@ class _Transcript:
                 self._emit(thought if self.in_think else "<think>\n" + thought)
                 self.in_think = True
             if content := message.get("content"):
-                self._emit("\n</think>\n" + content if self.in_think else "" + content)
+                self._emit("\n</think>\n" + content if self.in_think else content)
                 self.in_think = False
             self.finish = choice.get("finish_reason") or self.finish
 

@@ -44,14 +44,18 @@ def gguf_for(model: str, quantization: str) -> Path:
     key = hashlib.sha256(repr((_CONVERTER_VERSION, stamps)).encode()).hexdigest()[:12]
     target = cache_folder("models") / f"{Path(model).name}-{key}-{quantization}.gguf"
     with FileLock(f"{target}.lock"):
-        size_file = target.with_suffix(".size")
-        whole = target.exists() and size_file.exists()
-        if not (whole and size_file.read_bytes() == b"%d" % target.stat().st_size):
+        receipt = target.with_suffix(".stamp")
+        if not (target.exists() and receipt.exists() and receipt.read_bytes() == _stamp(target)):
             for abandoned in target.parent.glob(f".*.{target.name}"):
                 abandoned.unlink()
             convert(folder, target, quantization, adapter)
-            size_file.write_bytes(b"%d" % target.stat().st_size)
+            receipt.write_bytes(_stamp(target))
     return target
+
+
+def _stamp(file: Path) -> bytes:
+    """Changes when anything cuts or overwrites the file."""
+    return b"%d %d" % (file.stat().st_size, file.stat().st_mtime_ns)
 
 
 def _supported_config(folder: Path) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hypograph.files import PathLike
 from hypograph.models.chat import Chat, OnText, Reply, Request
+from hypograph.notices import notice
 
 CALLS_TABLE = (
     "CREATE TABLE IF NOT EXISTS calls (digest TEXT PRIMARY KEY, owner INTEGER, reply TEXT NOT NULL)"
@@ -22,13 +23,15 @@ def open_cache(path: Path, table: str = CALLS_TABLE) -> sqlite3.Connection:
         database.execute("PRAGMA journal_mode=WAL")
         database.execute("PRAGMA synchronous=NORMAL")
         database.execute(table)
-    except sqlite3.OperationalError:
-        raise
-    except sqlite3.DatabaseError:
-        database.close()
-        path.unlink()
-        return open_cache(path, table)
-    return database
+        if database.execute("PRAGMA quick_check(1)").fetchone() == ("ok",):
+            return database
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise
+    database.close()
+    path.unlink()
+    notice(f"The cache {path} was damaged, and starts afresh.")
+    return open_cache(path, table)
 
 
 class JournaledChat:

@@ -10,10 +10,11 @@ import numpy as np
 
 from hypograph.blocking import for_each, wait_for
 from hypograph.errors import CallError, InputError
-from hypograph.files import PathLike, Record, cache_folder, read_records
+from hypograph.files import PathLike, Record, cache_folder
 from hypograph.models.connect import connect
 from hypograph.models.embedder import load_embedder
 from hypograph.models.journal import open_cache
+from hypograph.records import read_records
 from hypograph.rewards import programmatic
 from hypograph.rewards.grounding import grounding, subject_text
 from hypograph.rewards.judges import Judge, ModelJudge, OfflineJudge

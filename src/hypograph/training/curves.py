@@ -7,7 +7,8 @@ import numpy as np
 
 from hypograph.errors import InputError
 from hypograph.figures import colour, panels
-from hypograph.files import PathLike, read_records
+from hypograph.files import PathLike
+from hypograph.records import read_records
 from hypograph.rewards.scoring import WEIGHTS
 from hypograph.training.recipes import LOG_FILE
 

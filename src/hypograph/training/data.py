@@ -4,7 +4,8 @@ import hashlib
 from typing import Any
 
 from hypograph.errors import InputError
-from hypograph.files import PathLike, Record, read_records
+from hypograph.files import PathLike, Record
+from hypograph.records import read_records
 from hypograph.training.sources import HUB_PREFIX, hub_rows, turn_text
 
 _MARK = "HYPOGRAPHMARK"

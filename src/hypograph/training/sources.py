@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hypograph.errors import InputError, require_extra
-from hypograph.files import Record, read_records
+from hypograph.files import Record
 from hypograph.papers.documents import read_each, read_pages
+from hypograph.records import read_records
 from hypograph.trace.sentences import sentences
 
 HUB_PREFIX = "hf:"
