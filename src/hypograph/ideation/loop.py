@@ -158,7 +158,8 @@ class _Loop:
                 finished, _ = await asyncio.wait(
                     flying, timeout=min(left, 3600), return_when=asyncio.FIRST_COMPLETED
                 )
-                for task in [task for task in flying if task in finished]:
+                # One at a time, so that the next call leaves while the other answers are stored.
+                if task := next((task for task in flying if task in finished), None):
                     question = flying.pop(task)
                     try:
                         self._commit(question, *task.result())
