@@ -1,5 +1,6 @@
 """The explorer at 15,000 concepts, in Chromium with software WebGL."""
 
+import select
 import shutil
 import subprocess
 import sys
@@ -35,24 +36,24 @@ def show(page, address, selector):
     page.wait_for_selector(selector)
 
 
+def measure(name, page, address):
+    report(f"{name}: first screen", timed(show, page, address, ".source"))
+    report(f"{name}: graph", timed(show, page, f"{address}#graph", ".canvas canvas"))
+    slowest = max(page.evaluate(TYPE, text) for text in ("e", "st", "crack", "zzz"))
+    report(f"{name}: slowest search", slowest)
+    page.close()
+
+
 serving = [sys.executable, "-m", "hypograph", "view", run, "--no-browser"]
-with (
-    subprocess.Popen(serving, stdout=subprocess.PIPE, text=True) as server,
-    sync_playwright() as driver,
-):
-    try:
-        browser = driver.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--enable-unsafe-swiftshader"]
-        )
-        for name, address in (
-            ("live", server.stdout.readline().strip()),
-            ("offline", file.as_uri()),
-        ):
-            page = browser.new_page()
-            report(f"{name}: first screen", timed(show, page, address, ".source"))
-            report(f"{name}: graph", timed(show, page, f"{address}#graph", ".canvas canvas"))
-            slowest = max(page.evaluate(TYPE, text) for text in ("e", "st", "crack", "zzz"))
-            report(f"{name}: slowest search", slowest)
-            page.close()
-    finally:
-        server.kill()
+with sync_playwright() as driver:
+    browser = driver.chromium.launch(
+        executable_path=shutil.which("chromium"), args=["--enable-unsafe-swiftshader"]
+    )
+    measure("offline", browser.new_page(), file.as_uri())
+    waiting = browser.new_page()
+    with subprocess.Popen(serving, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            report("view prints its address", timed(select.select, [server.stdout], [], []))
+            measure("live", waiting, server.stdout.readline().strip())
+        finally:
+            server.kill()

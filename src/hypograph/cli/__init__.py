@@ -1,5 +1,6 @@
 """The command line. Commands import their work when they run, so that `--help` is quick."""
 
+import gc
 import os
 import sqlite3
 import sys
@@ -42,6 +43,8 @@ def _root(
 def main() -> None:
     # The hub client would otherwise report which libraries are in use.
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    # By default the collector spends a third of the time that it takes to load a large run.
+    gc.set_threshold(20_000)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:

@@ -2,7 +2,9 @@
 
 import secrets
 import socket
+import threading
 import webbrowser
+from contextlib import suppress
 from pathlib import Path
 
 import uvicorn
@@ -67,6 +69,12 @@ async def _fields(request: Request) -> dict[str, str]:
         raise InputError("The request is not a JSON object of texts. Reload the page.") from None
 
 
+def _prepare(live: LiveRun) -> None:
+    """Rank while the browser opens. If this fails, the page's own request will say why."""
+    with suppress(HypographError):
+        live.get("overview")
+
+
 def view(
     run: PathLike, *, port: int = 0, browser: bool = True, settings: Settings | None = None
 ) -> None:
@@ -81,6 +89,7 @@ def view(
     port = listener.getsockname()[1]
     address = f"http://127.0.0.1:{port}/?token={token}"
     print(address, flush=True)
+    threading.Thread(target=_prepare, args=(live,), daemon=True).start()
     if browser:
         webbrowser.open(address)
     # The access log would hold the token.

@@ -9,26 +9,35 @@ import numpy as np
 from hypograph.graph.idea_graph import Concept, IdeaGraph, Link
 from hypograph.trace.notation import is_symbol
 
+_WORD = re.compile(r"[^\W\d_]+")
+
+
+def _with_plurals(text: str) -> frozenset[str]:
+    return frozenset(
+        form for word in text.split() for form in (word, f"{word}s", re.sub("y$", "ies", word))
+    )
+
+
 # Words that name a part of an argument, and nothing that a laboratory could vary or measure.
-_GENERIC = frozenset(
+_GENERIC = _with_plurals(
     "performance property behavior behaviour effect mechanism factor variable parameter process "
     "system structure material model prediction outcome result response design principle strategy "
     "tradeoff trade off hidden key overall macroscopic mechanical physical quality efficiency "
     "sample case type regime state condition mode paradox discrepancy assumption hypothesis "
     "mediator interaction dynamic constraint function change difference transition observation "
-    "experiment trend rule scaling the of and high low local global optimal effective".split()
+    "experiment trend rule scaling the of and high low local global optimal effective"
 )
-_ARGUMENT_HEADS = frozenset(
-    "model prediction hypothesis assumption paradox discrepancy rule theory equivalence".split()
+_ARGUMENT_HEADS = _with_plurals(
+    "model prediction hypothesis assumption paradox discrepancy rule theory equivalence"
 )
 _UNSIGNED_WEIGHT = 0.5
 
 
 def specificity(concept: Concept) -> float:
     """0 for a label that names nothing testable, up to 1 for several particular words."""
-    words = [re.sub("ies$", "y", word) for word in re.findall(r"[^\W\d_]+", concept.label.lower())]
-    particular = [w for w in words if len(w) > 1 and not {w, w.removesuffix("s")} & _GENERIC]
-    if concept.local or not particular or words[-1].removesuffix("s") in _ARGUMENT_HEADS:
+    words = _WORD.findall(concept.label.lower())
+    particular = [word for word in words if len(word) > 1 and word not in _GENERIC]
+    if concept.local or not particular or words[-1] in _ARGUMENT_HEADS:
         return 0.0
     if len(words[-1]) == 1 and concept.label[-1].isupper():
         return 0.0  # "pipeline A" belongs to one question.

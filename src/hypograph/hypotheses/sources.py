@@ -1,14 +1,16 @@
 """Finds the sentence behind a link, in each trace that stated it."""
 
 import re
+from collections.abc import Iterator
 from functools import cached_property, lru_cache
+from itertools import islice
 from typing import Any, Literal, NamedTuple, get_args
 
 from hypograph.graph.idea_graph import IdeaGraph, Link, relation_key
 from hypograph.graph.run import Run
 from hypograph.trace import Edge, Node, Trace
 from hypograph.trace.claims import content_stems, read_claims, stems_of
-from hypograph.trace.notation import is_symbol
+from hypograph.trace.notation import is_symbol, plain_spelling
 from hypograph.trace.relations import meaning
 from hypograph.trace.sentences import sentence_spans
 from hypograph.trace.symbols import with_names
@@ -19,13 +21,12 @@ _SPANS_READ = 4
 _MOVES = re.compile(
     r"\b(?:high|low|larg|small|long|short|thick|thinn|fast|slow)er\b|\b(?:more|less)\b"
 )
+# The graph phase is usually a list of links between semicolons or commas.
+_BETWEEN_LINKS = re.compile(r"\([^()]*\)|[;,](?= [^,;→]{1,40}→)|;")
+_ENTITIES = re.compile(r"\W*(?:\w+ )?(?:entities|variables|nodes)\b", re.IGNORECASE)
+_NUMBERING = re.compile(r"^\d+[.)] ")
 _MAX_SENTENCE_CHARACTERS = 700
 _MAX_PHASE_CHARACTERS = 40_000
-
-
-class Span(NamedTuple):
-    phase: str
-    text: str
 
 
 class Source(NamedTuple):
@@ -34,55 +35,60 @@ class Source(NamedTuple):
     bearing: Bearing
 
 
+class Span:
+    def __init__(self, phase: str, text: str) -> None:
+        self.phase, self.text = phase, text
+        self._lowered = plain_spelling(text).lower()
+
+    @cached_property
+    def _stems(self) -> frozenset[str]:
+        return stems_of(self.text)
+
+    def names(self, node: Node) -> bool:
+        as_id = node.id in self.text and node.id not in ("a", "I")
+        if as_id and node.id in re.findall(r"[\w*'^]+", self.text):
+            return True
+        stems = frozenset() if is_symbol(node.label) else content_stems(node.label)
+        # Stemming is slow, and changes at most the last two letters of what it keeps.
+        likely = stems and all(stem[:-2] in self._lowered for stem in stems)
+        return bool(likely) and stems <= self._stems
+
+
 class TraceSentences:
     def __init__(self, trace: Trace) -> None:
-        self._trace = trace
+        self._texts = trace.phases | {"answer": trace.answer or ""}
         self._nodes = {node.id: node for node in trace.graph.nodes}
-        self._holding: dict[str, set[int]] = {}
+
+    def _spans(self, phase: str) -> Iterator[Span]:
+        text = self._texts.get(phase, "")[:_MAX_PHASE_CHARACTERS]
+        parted = _BETWEEN_LINKS.sub(_break, text) if phase == "graph" else text
+        for start, end in sentence_spans(parted):
+            if end - start <= _MAX_SENTENCE_CHARACTERS and not _ENTITIES.match(text, start, end):
+                yield Span(phase, _NUMBERING.sub("", text[start:end]))
 
     @cached_property
-    def _spans(self) -> list[Span]:
-        spans = []
-        for phase, text in (self._trace.phases | {"answer": self._trace.answer or ""}).items():
-            text = text[:_MAX_PHASE_CHARACTERS]
-            # The graph phase is usually a list of links between semicolons or commas.
-            parted = (
-                re.sub(r"\([^()]*\)|[;,](?= [^,;→]{1,40}→)|;", _break, text)
-                if phase == "graph"
-                else text
-            )
-            for start, end in sentence_spans(parted):
-                lists_entities = re.match(
-                    r"\W*(?:\w+ )?(?:entities|variables|nodes)\b", text[start:end], re.I
-                )
-                if end - start <= _MAX_SENTENCE_CHARACTERS and not lists_entities:
-                    spans.append(Span(phase, re.sub(r"^\d+[.)] ", "", text[start:end])))
-        return spans
+    def _in_graph(self) -> list[Span]:
+        return sorted(self._spans("graph"), key=lambda span: len(span.text))
 
     @cached_property
-    def _words(self) -> list[tuple[frozenset[str], set[str]]]:
-        return [
-            (stems_of(span.text), set(re.findall(r"[\w*'^]+", span.text))) for span in self._spans
-        ]
+    def _elsewhere(self) -> list[Span]:
+        spans = (span for phase in self._texts if phase != "graph" for span in self._spans(phase))
+        return sorted(spans, key=lambda span: len(span.text))
 
-    def _mentioning(self, node: Node) -> set[int]:
-        if node.id not in self._holding:
-            stems = None if is_symbol(node.label) else content_stems(node.label)
-            self._holding[node.id] = {
-                at
-                for at, (said, written) in enumerate(self._words)
-                if (stems and stems <= said) or (node.id in written and node.id not in ("a", "I"))
-            }
-        return self._holding[node.id]
+    def _by_promise(self) -> Iterator[Span]:
+        yield from self._in_graph
+        yield from self._elsewhere
 
     def behind(self, edge: Edge) -> Source | None:
         """A sentence that states the link, or else its opposite, or else names both ends."""
         sign, backwards, _ = meaning(edge.relation)
         ends = [self._nodes[edge.source], self._nodes[edge.target]][:: -1 if backwards else 1]
-        shared = sorted(self._mentioning(ends[0]) & self._mentioning(ends[1]))
-        spans = [self._spans[at] for at in shared]
-        spans.sort(key=lambda span: (span.phase != "graph", len(span.text)))
-        read = [Source(*span, _bearing(span.text, ends, sign)) for span in spans[:_SPANS_READ]]
+        naming = (span for span in self._by_promise() if all(map(span.names, ends)))
+        read = []
+        for span in islice(naming, _SPANS_READ):
+            read.append(Source(span.phase, span.text, _bearing(span.text, ends, sign)))
+            if read[-1].bearing == "states":
+                break
         return min(read, key=lambda source: get_args(Bearing).index(source.bearing), default=None)
 
 

@@ -2,9 +2,10 @@
 
 import re
 
+# The mark comes before the look-behinds, so that the search can skip to it.
 _END = re.compile(
-    r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bet al)(?<!\bFig)(?<!\bEq)(?<!\bcf)(?<!\bapprox)"
-    r"(?<!^\d)(?<!^\d\d)[.!?][\"”’)]?(?= +[^a-z ]| *$)|\n",
+    r"[.!?\n](?:(?<=\n)|(?<!\be\.g.)(?<!\bi\.e.)(?<!\bvs.)(?<!\bet al.)(?<!\bFig.)(?<!\bEq.)"
+    r"(?<!\bcf.)(?<!\bapprox.)(?<!^\d.)(?<!^\d\d.)[\"”’)]?(?= +[^a-z ]| *$))",
     re.MULTILINE,
 )
 
@@ -13,7 +14,7 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
     spans, start = [], 0
     for end in [*(found.end() for found in _END.finditer(text)), len(text)]:
         piece = text[start:end]
-        if any(character.isalpha() for character in piece):
+        if any(map(str.isalpha, piece)):
             spans.append((end - len(piece.lstrip()), start + len(piece.rstrip())))
         start = end
     return spans
