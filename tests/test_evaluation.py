@@ -1,9 +1,11 @@
 import json
 
+import matplotlib
 import numpy as np
 import pytest
 from fake_server import Answer, default_reply, schema_of, trace_text
 from helpers import DATA, PAPER, cli, needs_data, read_rows, write_rows
+from matplotlib.figure import Figure
 
 import hypograph
 from hypograph.analysis.diversity import diversity, four_chunks
@@ -42,6 +44,11 @@ def test_build_is_balanced_keeps_the_draft_and_resumes(server, served, tmp_path)
     ("name", "text"),
     [
         ("q.txt", "Why, A?\n\nWhy B?\n"),
+        ("q.md", "# My questions\n\n1. Why, A?\n---\n- Why B?\n"),
+        ("q.txt", "```text\nWhy, A?\nWhy B?\n```\n"),
+        ("q.csv", '```csv\nQuestion\n"Why, A?"\nWhy B?\n```'),
+        ("q.csv", "Question;\nWhy, A?;\nWhy B?;\nTotal;2\n"),
+        ("q.json", '```json\n[{"question": "Why, A?"}, {"question": "Why B?"}]\n```\n'),
         ("q.csv", 'Question\n"Why, A?"\nWhy B?\n'),
         ("q.json", '[{"question": "Why, A?"}, {"question": "Why B?"}]'),
     ],
@@ -150,6 +157,17 @@ def test_the_published_table_and_diversity_are_reproduced():
 def test_sections_are_found_in_a_real_pdf():
     sections = find_sections("\n".join(read_pages(DATA / "papers" / "molecular-explanations.pdf")))
     assert 500 < len(sections["abstract"]) < 2000 < len(sections["conclusion"]) < 9000
+
+
+def test_a_pdf_gives_its_title_without_its_authors(served, tmp_path):
+    figure = Figure()
+    lines = [("Journal of Foams 12", 8), ("Why pores", 20), ("weaken foams", 20), ("A. Name", 10)]
+    for row, (text, size) in enumerate(lines + [("Pores gather stress until walls crack.", 9)] * 8):
+        figure.text(0.1, 0.9 - 0.07 * row, text, size=size)
+    with matplotlib.rc_context({"pdf.fonttype": 42}):
+        figure.savefig(tmp_path / "paper.pdf")
+    hypograph.build_benchmark("paper.pdf", "out.jsonl", settings=served())
+    assert read_rows("out.jsonl")[0]["paper_title"] == "Why pores weaken foams"
 
 
 def test_trace_analyses_find_what_is_planted_and_embed_once(tmp_path):

@@ -11,6 +11,8 @@ from hypograph.errors import InputError
 from hypograph.files import PathLike, Record, read_text, well_formed
 
 MAX_ROW_CHARACTERS = 32_000_000
+_SUMMARY = re.compile(r"(?i)(?:grand |sub-?)?(?:totals?|sum|average|mean|median):?")
+_LIST_MARK = re.compile(r"^(?:\d+[.)]|[-*•])\s+")
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 
 
@@ -22,7 +24,7 @@ def read_records(
     A table's header names all of `required`, and at least one of `one_of`.
     """
     path = Path(path)
-    text = read_text(path)
+    text = _without_fence(read_text(path))
     is_json = path.suffix.lower() in (".json", ".jsonl") or re.match(r"\s*[\[{]", text)
     records = []
     for place, row in (
@@ -43,6 +45,25 @@ def read_records(
     if not records:
         raise InputError(f"{path} has no rows. Check that it is the right file.")
     return records
+
+
+def read_lines(path: Path) -> list[str]:
+    """The items of a typed list, without its numbers, bullets, headings and rules."""
+    lines = (line.strip() for line in _without_fence(read_text(path)).split("\n"))
+    return [_LIST_MARK.sub("", line) for line in lines if re.match(r"(?!#+ )\W*\w", line)]
+
+
+def _without_fence(text: str) -> str:
+    """Text copied from a chat often comes in a Markdown code fence. Line numbers stay."""
+    if opening := re.match(r"(\s*)```\w*[^\S\n]*\n", text):
+        return f"{opening[1]}\n{text[opening.end() :].rstrip().removesuffix('```')}"
+    return text
+
+
+def _is_summary(cells: list[str]) -> bool:
+    """A row of totals or averages, as a spreadsheet gets under its data."""
+    words = [cell.strip() for cell in cells if any(map(str.isalpha, cell))]
+    return len(words) == 1 and bool(_SUMMARY.fullmatch(words[0]))
 
 
 def field_name(name: str) -> str:
@@ -92,7 +113,7 @@ def _csv_rows(
                         cells = [f"{separator} ".join(cells)]
                     if any(cell.strip() for cell in cells[len(names) :]):
                         raise InputError(f"{path}, {place}: more cells than columns. Quote them.")
-                    if cells != header and any(cell.strip() for cell in cells):
+                    if cells != header and any(map(str.strip, cells)) and not _is_summary(cells):
                         pairs = zip(names, cells, strict=False)
                         yield place, {name: cell.strip() for name, cell in pairs if name}
             except csv.Error as error:

@@ -18,6 +18,7 @@ export class Canvas {
   byBirth = false;
   private places: Places = new Map();
   private sigma?: Sigma;
+  private labelled: (Point & { width: number })[] = [];
 
   constructor(readonly data: IdeaGraph) {
     data.concepts.forEach(({ label, x, y }, at) => this.graph.addNode(at, { label, x, y }));
@@ -60,6 +61,10 @@ export class Canvas {
       const left = roomy && (places.get(+key)?.x ?? 0) < 0;
       Object.assign(context, { font: "12px system-ui, sans-serif", textAlign: left ? "right" : "left",
         fillStyle: ink, strokeStyle: paper, lineWidth: 3, lineJoin: "round" });
+      const { width } = context.measureText(label ?? "");
+      const overlaps = (other: Point & { width: number }) => Math.abs(other.y - y) < 14 && x < other.x + other.width + 12 && other.x < x + width + 12;
+      if (!near && this.labelled.some(overlaps)) return;
+      this.labelled.push({ x, y, width });
       for (const draw of ["strokeText", "fillText"] as const) context[draw](label ?? "", x + (left ? -size - 3 : size + 3), y + 4);
     });
     if (moved) this.sigma.getCamera().setState({ x: near && !roomy ? 0.62 : 0.5, y: 0.5, ratio: near ? 1.1 : 1 });
@@ -73,6 +78,7 @@ export class Canvas {
     const hover = sigma.getSetting("defaultDrawNodeHover");
     // The hover card is white in either theme.
     sigma.setSetting("defaultDrawNodeHover", (context, node, settings) => hover(context, node, { ...settings, labelColor: { color: "#111" } }));
+    sigma.on("beforeRender", () => (this.labelled = []));
     return sigma.on("clickNode", ({ node }) => (location.hash = href("graph", { concept: this.data.concepts[+node].id })));
   }
 

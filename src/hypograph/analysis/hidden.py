@@ -91,7 +91,7 @@ _PANELS = {
 
 
 def _draw(path: Path, tables: dict[str, list[dict[str, Any]]]) -> None:
-    with panels(path, len(tables), columns=2, width=5, height=3.4) as axes:
+    with panels(path, len(tables), columns=2, width=5.4, height=3.9) as axes:
         for axis, (table, rows) in zip(axes, tables.items(), strict=True):
             series, measure, title, unit = _PANELS[table]
             for number, name in enumerate(dict.fromkeys(row[series] for row in rows)):
@@ -110,4 +110,4 @@ def _draw(path: Path, tables: dict[str, list[dict[str, Any]]]) -> None:
                 band = (y - sd, y + sd) if table == "divergence" else (low, high)
                 axis.fill_between(x, *band, color=colour(number), alpha=0.1, linewidth=0)
             axis.set(title=title, xlabel="Layer", ylabel=unit)
-            axis.legend()
+            axis.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=3)

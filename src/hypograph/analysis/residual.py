@@ -11,6 +11,7 @@ import torch
 
 from hypograph.errors import ModelError
 from hypograph.trace import PHASES
+from hypograph.trace.parser import split_thinking
 
 Visitor = Callable[[int, torch.Tensor], torch.Tensor | None]
 _NORM_NAMES = ("norm", "ln_f", "final_layernorm", "final_layer_norm", "norm_f", "embedding_norm")
@@ -26,8 +27,7 @@ class Example:
 
 def encode(tokenizer: Any, question: str, raw_output: str) -> Example | None:
     """None unless the text has both thinking and an answer."""
-    thinking, closing, answer = raw_output.partition("</think>")
-    thinking = thinking.split("<think>", 1)[-1]
+    thinking, answer = split_thinking(raw_output) or ("", "")
     if not (thinking.strip() and answer.strip()):
         return None
     prompt = question + "\n\n"
@@ -36,7 +36,8 @@ def encode(tokenizer: Any, question: str, raw_output: str) -> Example | None:
         prompt = tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=True)
     if not prompt.rstrip().endswith("<think>"):
         prompt += "<think>"
-    text, divide = prompt + thinking + closing + answer, len(prompt + thinking + closing)
+    text = f"{prompt}{thinking}</think>{answer}"
+    divide = len(text) - len(answer)
     places = {"thinking": (len(prompt), divide), "answer": (divide, len(text))}
     for phase in PHASES:
         start, end = (thinking.find(tag) for tag in (f"<{phase}>", f"</{phase}>"))

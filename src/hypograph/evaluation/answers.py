@@ -7,12 +7,12 @@ from pathlib import Path
 from hypograph.blocking import for_each, wait_for
 from hypograph.errors import CallError, InputError
 from hypograph.evaluation.rubrics import METRICS, Rubric, judge_response
-from hypograph.files import PathLike, Record, read_text, to_jsonl, write_text
+from hypograph.files import PathLike, Record, to_jsonl, write_text
 from hypograph.models.connect import connect
 from hypograph.models.journal import journal_beside
 from hypograph.notices import progress
 from hypograph.reasoning.modes import check_question, open_reasoner
-from hypograph.records import read_records
+from hypograph.records import read_lines, read_records
 from hypograph.settings import Settings
 
 _JUDGED = (
@@ -32,7 +32,7 @@ def read_questions(file: PathLike) -> list[Record]:
     if path.suffix.lower() in (".jsonl", ".json", ".csv", ".tsv"):
         rows = read_records(path, ("question",))
     else:
-        rows = [{"question": line.strip()} for line in read_text(path).splitlines() if line.strip()]
+        rows = [{"question": line} for line in read_lines(path)]
     for number, row in enumerate(rows, 1):
         row["question"] = check_question(row["question"], f"question in row {number} of {path}")
     if not rows:

@@ -4,16 +4,15 @@ import hashlib
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
 from functools import cache
 from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
 
-from hypograph.blocking import for_each, wait_for
+from hypograph.blocking import wait_for
 from hypograph.errors import InputError
-from hypograph.files import PathLike, cache_folder
+from hypograph.files import PathLike
 from hypograph.graph.idea_graph import IdeaGraph
 from hypograph.graph.identity import PAPER_THRESHOLD
 from hypograph.graph.run import Run
@@ -49,8 +48,9 @@ def find_hypotheses(
         graph = opened.graph()
         found = rank(opened, graph, top, kinds, papers)
         if write_ups and found:
-            labels = [concept.label for concept in graph.concepts if not concept.local]
-            wait_for(_write_up(opened, found[:write_ups], labels, settings or Settings.load()))
+            from hypograph.hypotheses.write_up import add_write_ups
+
+            wait_for(add_write_ups(opened, graph, found[:write_ups], settings or Settings.load()))
         opened.store.keep_result("hypotheses", "latest", found)
     return found
 
@@ -203,20 +203,3 @@ def _check_links(run: Run, links: list[dict[str, Any]], papers: PathLike | None)
     for link in links:
         status, quotes = run.store.result("verdict", _key(link)) or ("unchecked", [])
         link["evidence"] |= {"status": status, "quotes": quotes}
-
-
-async def _write_up(
-    run: Run, chosen: list[Hypothesis], labels: list[str], settings: Settings
-) -> None:
-    from hypograph.hypotheses.write_up import write_up
-    from hypograph.models.connect import connect
-    from hypograph.models.journal import open_cache
-
-    with closing(open_cache(cache_folder("judge") / "calls.sqlite")) as journal:
-        async with connect(settings, context=1024) as model:
-
-            async def one(hypothesis: Hypothesis) -> None:
-                hypothesis["write_up"] = await write_up(model.chat, journal, hypothesis, labels)
-                run.store.keep_result("write_up", hypothesis["id"], hypothesis["write_up"])
-
-            await for_each(chosen, one, model.concurrency)

@@ -2,11 +2,19 @@
 
 import sqlite3
 from collections.abc import Sequence
+from contextlib import closing
 from typing import Any
 
+from hypograph.blocking import for_each
 from hypograph.errors import CallError
+from hypograph.files import cache_folder
+from hypograph.graph.idea_graph import IdeaGraph
+from hypograph.graph.run import Run
 from hypograph.models.chat import Chat
+from hypograph.models.connect import connect
+from hypograph.models.journal import open_cache
 from hypograph.models.structured import TEXT, ask_for, object_schema, text_in
+from hypograph.settings import Settings
 from hypograph.trace.claims import content_stems, read_claims, stems_of
 from hypograph.trace.sentences import sentences
 
@@ -70,3 +78,17 @@ async def write_up(
     except CallError as error:
         written = {"failure": objections[-1] if objections else str(error)}
     return written | {"model": chat.name}
+
+
+async def add_write_ups(
+    run: Run, graph: IdeaGraph, hypotheses: list[dict[str, Any]], settings: Settings
+) -> None:
+    labels = [concept.label for concept in graph.concepts if not concept.local]
+    with closing(open_cache(cache_folder("judge") / "calls.sqlite")) as journal:
+        async with connect(settings, context=1024) as model:
+
+            async def one(hypothesis: dict[str, Any]) -> None:
+                hypothesis["write_up"] = await write_up(model.chat, journal, hypothesis, labels)
+                run.store.keep_result("write_up", hypothesis["id"], hypothesis["write_up"])
+
+            await for_each(hypotheses, one, model.concurrency)

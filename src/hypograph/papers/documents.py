@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
+from itertools import islice, takewhile
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from hypograph.errors import InputError
 from hypograph.files import PathLike, check_file, read_text, well_formed
@@ -65,6 +66,7 @@ def _pdf_pages(path: Path) -> list[str]:
             if len(document) > MAX_PAGES:
                 raise InputError(f"{path} has over {MAX_PAGES:,} pages. Split it.")
             pages = [page.get_textpage().get_text_range() for page in document]
+            pages[:1] = [_with_title(document[0].get_textpage())]
     except pypdfium2.PdfiumError:
         raise InputError(f"{path} is damaged or has a password. Save a plain copy.") from None
     if sum(len(page.strip()) for page in pages) < 20 * len(pages):
@@ -73,8 +75,22 @@ def _pdf_pages(path: Path) -> list[str]:
     return [re.sub("[\x02\ufffe\xad]\\s*", "", page).replace("\r\n", "\n") for page in pages]
 
 
+def _with_title(page: Any) -> str:
+    """The first page, with the tallest of its opening lines as a Markdown heading."""
+    text = str(page.get_text_range())
+    lines = list(islice(re.finditer(r"(?m)^\w[^\r\n]{3,}", text[: page.count_chars()]), 12))
+    boxes = [page.get_charbox(line.start(), loose=True) for line in lines]
+    heights = [round(top - bottom) for _, bottom, _, top in boxes]
+    if len(set(heights)) < 2:
+        return text
+    first = heights.index(max(heights))
+    title = lines[first : first + len(list(takewhile(max(heights).__eq__, heights[first:])))]
+    start, end = title[0].start(), title[-1].end()
+    return f"{text[:start]}\n# {' '.join(text[start:end].split())}\n{text[end:]}"
+
+
 def _paragraphs(page: str) -> str:
     page = re.sub("[\ufb00-\ufb06]", lambda found: unicodedata.normalize("NFKC", found[0]), page)
-    page = re.sub(r"[^\S\n]+", " ", well_formed(page))
+    page = re.sub(r"[^\S\n]+", " ", unicodedata.normalize("NFC", well_formed(page)))
     page = HEADING.sub(lambda found: f"\n{found[0]}\n" if found[1][0].isupper() else found[0], page)
     return re.sub(r"\n\s*", "\n", _LINE_IN_PARAGRAPH.sub(" ", page)).strip()

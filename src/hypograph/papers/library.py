@@ -24,7 +24,7 @@ _INDEX_TABLE = (
     "CREATE TABLE IF NOT EXISTS papers (key TEXT PRIMARY KEY, sentences TEXT, vectors BLOB)"
 )
 # Raise this when reading changes, so that files are indexed again.
-_INDEX_VERSION = 1
+_INDEX_VERSION = 2
 _MIN_RELEVANCE = 0.3
 _MAX_SENTENCE_CHARACTERS = 800
 

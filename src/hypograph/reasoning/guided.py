@@ -31,6 +31,7 @@ BRAINSTORM = (
     "sentences. Say what increases or reduces what."
 )
 TERMS = "Name the quantities in that chain, and its outcome, in two or three words each, in JSON."
+TERMS_IN_WORDS = "Name the quantities in that chain in plain English words, not symbols, in JSON."
 # The sign comes last. In "A increases B" a small model picks the verb before it has chosen B.
 GRAPH = (
     'Using those names, write five short numbered sentences in the form "As ... increases, ... '
@@ -52,6 +53,7 @@ _TOKENS = {
 }
 _JSON_TOKENS = 250
 _LISTED_TERMS = 8
+_ENOUGH_TERMS = 2
 _ENOUGH_EDGES = 3
 _MAX_BRIDGES = 3
 _FINISHED_STRINGS = re.compile(r'\[(?:\s*"(?:[^"\\]|\\.)*+"\s*,?)++')
@@ -178,6 +180,9 @@ async def _graph(talk: _Conversation, question: str, brainstorm: str) -> tuple[s
     schema = object_schema(quantities=list_schema(TEXT, 5, _LISTED_TERMS - 1), outcome=TEXT)
     proposed = await talk.values(TERMS, schema)
     listed = usable_terms(proposed, [brainstorm, question])
+    if len(listed) < _ENOUGH_TERMS:
+        proposed += await talk.values(TERMS_IN_WORDS, schema)
+        listed = usable_terms(proposed, [brainstorm, question])
     talk.remember(TERMS, json.dumps(listed, ensure_ascii=False))
     prose = await talk.write("graph", GRAPH)
     texts = [spelled_out(text, proposed, question) for text in (prose, brainstorm)]

@@ -29,7 +29,7 @@ _PHRASE_END = re.compile(rf"[,;:]| (?:{_JOINING}|\w+ly(?<!assembly)(?<!supply))\
 # What is left of a clause, or of a phrase that was cut in the middle.
 _NO_NOUN_PHRASE = re.compile(
     rf"(?i)(?<![\w-])(?:{_JOINING.replace('|to|', '|')}|the|and)(?![\w-])"
-    r"|(?:^| )(?:\w+[^e]ed|\w+able|large|small|same|tougher|stronger)$"
+    r"|(?:^| )(?:\w+[^e]ed|\w+able|large|small|same|tougher|stronger|down)$"
 )
 _AUXILIARIES = ("can", "will", "may", "also", "further", "is", "are")
 # Words that name no one thing, among them all the nouns of our own prompts.

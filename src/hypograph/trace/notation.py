@@ -39,6 +39,7 @@ def without_latex(text: str) -> str:
     return re.sub(r"\\[()]|[${}]", "", text)
 
 
+@lru_cache(maxsize=1 << 12)
 def clean_label(text: str) -> str:
     return " ".join(_CONTROL.sub(" ", unicodedata.normalize("NFC", without_latex(text))).split())
 

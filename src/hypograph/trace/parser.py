@@ -47,12 +47,11 @@ def _tag_name(found: re.Match[str]) -> str:
 
 
 def read_strictly(raw_output: str) -> StrictReading:
-    thinking, closed, answer = raw_output.partition("</think>")
     sections = {name: text for name in SECTIONS if (text := _between(raw_output, name)) is not None}
-    if not closed:
+    if (parts := split_thinking(raw_output)) is None:
         return StrictReading(sections, None, "")
-    # A chat template may have written the opening tag already.
-    sections["think"] = thinking = thinking.split("<think>", 1)[-1]
+    thinking, answer = parts
+    sections["think"] = thinking
     block = _between(thinking, "graph_json")
     return StrictReading(sections, strict_graph(block) if block else None, strip_tags(answer))
 
@@ -91,10 +90,16 @@ def parse(raw_output: str, question: str = "", cut_off: bool = False) -> Trace:
     return Trace(question, raw_output, phases, graph, answer, repairs, failure)
 
 
+def split_thinking(raw_output: str) -> tuple[str, str] | None:
+    """The text in the think block and the text after it; None if the block never ends."""
+    thinking, closed, answer = raw_output.partition("</think>")
+    # A chat template may have written the opening tag already.
+    return (thinking.split("<think>", 1)[-1], answer) if closed else None
+
+
 def thinking_text(raw_output: str) -> str:
     """All that stands in the think block, in whatever format."""
-    thinking, closed, _ = raw_output.partition("</think>")
-    return thinking.split("<think>", 1)[-1].strip() if closed else ""
+    return parts[0].strip() if (parts := split_thinking(raw_output)) else ""
 
 
 def _find_tags(text: str, repairs: list[str]) -> list[_Tag]:

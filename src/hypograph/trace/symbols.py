@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 
 from hypograph.trace.notation import (
@@ -102,6 +102,7 @@ def _split_definition(label: str) -> tuple[str, str]:
     return label, ""
 
 
+@lru_cache(maxsize=1 << 12)
 def _key(symbol: str) -> str:
     """One spelling for σ_y, σy and sigma_y."""
     head, _, rest = plain_spelling(symbol).partition("_")
