@@ -61,6 +61,20 @@ def test_questions_come_in_several_forms(tmp_path, name, text):
     ]
 
 
+def test_a_report_reads_a_table_as_r_and_spreadsheets_save_it(tmp_path):
+    (tmp_path / "r.csv").write_text(
+        "Question;Raw output;Question type;Error;Reasoning quality score;Intellectual depth score;"
+        "Reasoning traceability score;Overall score\n"
+        "A?;Yes;cross_domain;NA;4;4;4;4\n"
+        "B?;Yes; Cross Domain.;NA;7;7;7;7,0\n"
+        "C?;Yes;cross_domain;NA;1;#N/A;1;1\n"
+        "Average;;;;4;5,5;4;4\n"
+    )
+    [model] = hypograph.compare_models(["r.csv"])["models"]
+    assert (model["questions"], model["judge_failures"], model["answer_failures"]) == (3, 1, 0)
+    assert {kind: of["mean"] for kind, of in model["categories"].items()} == {"cross_domain": 5.5}
+
+
 def test_failures_are_recorded_counted_and_tried_again(server, served, tmp_path):
     def reply(body):
         asked = body["messages"][-1]["content"]

@@ -12,6 +12,8 @@ from hypograph.files import PathLike, Record, read_text, well_formed
 
 MAX_ROW_CHARACTERS = 32_000_000
 _SUMMARY = re.compile(r"(?i)(?:grand |sub-?)?(?:totals?|sum|average|mean|median):?")
+# How R, pandas, databases and spreadsheets write an empty cell.
+_MISSING = frozenset("NA N/A n/a #N/A <NA> NaN nan NULL null".split())
 _LIST_MARK = re.compile(r"^(?:\d+[.)]|[-*•])\s+")
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 
@@ -60,6 +62,10 @@ def _without_fence(text: str) -> str:
     return text
 
 
+def _value(cell: str) -> str:
+    return "" if cell.strip() in _MISSING else cell.strip()
+
+
 def _is_summary(cells: list[str]) -> bool:
     """A row of totals or averages, as a spreadsheet gets under its data."""
     words = [cell.strip() for cell in cells if any(map(str.isalpha, cell))]
@@ -71,7 +77,7 @@ def field_name(name: str) -> str:
 
 
 def _json_rows(path: Path, text: str) -> Iterator[tuple[str, object]]:
-    decoder = json.JSONDecoder(strict=False)
+    decoder = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
     end, line, counted = 0, 1, 0
     while (start := _BETWEEN_VALUES.match(text, end).end()) < len(text):  # type: ignore[union-attr]
         line, counted = line + text.count("\n", counted, start), start
@@ -115,7 +121,7 @@ def _csv_rows(
                         raise InputError(f"{path}, {place}: more cells than columns. Quote them.")
                     if cells != header and any(map(str.strip, cells)) and not _is_summary(cells):
                         pairs = zip(names, cells, strict=False)
-                        yield place, {name: cell.strip() for name, cell in pairs if name}
+                        yield place, {name: _value(cell) for name, cell in pairs if name}
             except csv.Error as error:
                 raise InputError(
                     f"{path}, line {number + rows.line_num}: {error}. Check its quotes."

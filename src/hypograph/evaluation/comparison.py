@@ -1,6 +1,7 @@
 """`benchmark report`: models side by side. Failures are left out and counted, never zeros."""
 
 import math
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -54,7 +55,8 @@ def _read(file: PathLike) -> list[Record]:
     for number, row in enumerate(rows, 1):
         written = {name: row.get(f"{name}_score") for name in _SCORES}
         scores = None
-        if all(value not in (None, "") for value in written.values()):
+        present = [value not in (None, "") for value in written.values()]
+        if all(present):
             try:
                 scores = {
                     name: float(str(value).replace(",", ".")) for name, value in written.items()
@@ -67,9 +69,16 @@ def _read(file: PathLike) -> list[Record]:
                 )
         # The authors' files record a failed judgement as four zeros and no summary.
         zeroed = scores is not None and not any(scores.values()) and not row.get("summary")
-        row["judge_failed"] = not row.get("error") and bool(zeroed or row.get("judge_error"))
+        failed = zeroed or row.get("judge_error") or (any(present) and not all(present))
+        row["judge_failed"] = not row.get("error") and bool(failed)
         row["scores"] = None if row["judge_failed"] or row.get("error") else scores
     return rows
+
+
+def _folded(text: object) -> list[str]:
+    """The words of a category or question, however it was typed."""
+    plain = unicodedata.normalize("NFKC", str(text)).casefold()
+    return plain.replace("_", " ").strip().rstrip(".").split()
 
 
 def _summary(name: str, rows: list[Record]) -> dict[str, Any]:
@@ -79,8 +88,8 @@ def _summary(name: str, rows: list[Record]) -> dict[str, Any]:
     }
     categories = defaultdict(list)
     for row in judged:
-        if row.get("question_type"):
-            categories[str(row["question_type"])].append(row["scores"]["overall"])
+        if kind := "_".join(_folded(row.get("question_type") or "")):
+            categories[kind].append(row["scores"]["overall"])
     total = math.fsum(row["scores"]["overall"] for row in judged)
     return {
         "name": name,
@@ -103,7 +112,7 @@ def _gains(rows: list[Record], baseline: list[Record]) -> list[dict[str, Any]]:
         values = defaultdict(list)
         for row in records:
             if row["scores"]:
-                values[" ".join(row["question"].split())].append(row["scores"][metric])
+                values[" ".join(_folded(row["question"]))].append(row["scores"][metric])
         return {question: float(np.mean(scores)) for question, scores in values.items()}
 
     gains = []

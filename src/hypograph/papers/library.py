@@ -57,7 +57,7 @@ class Library:
             placed = json.loads(row[0])
             return placed, np.frombuffer(row[1], dtype=np.float32).reshape(len(placed), -1)
         placed = [
-            (number, text)
+            (number, text.lstrip("# "))
             for number, page in enumerate(read_pages(file), 1)
             for text in sentences(page)
             if len(text) <= _MAX_SENTENCE_CHARACTERS and len(re.findall(r"[^\W\d]{2,}", text)) > 2
