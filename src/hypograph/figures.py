@@ -29,6 +29,11 @@ def colour(number: int) -> str:
     return COLOURS[number % len(COLOURS)]
 
 
+def legend_below(axis: Any, columns: int) -> None:
+    """For a panel whose lines may run anywhere."""
+    axis.legend(loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=columns, columnspacing=1)
+
+
 @contextmanager
 def panels(
     path: Path, count: int, columns: int = 3, width: float = 3.7, height: float = 2.8

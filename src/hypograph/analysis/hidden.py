@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hypograph.errors import InputError, require_extra
-from hypograph.figures import colour, panels
+from hypograph.figures import colour, legend_below, panels
 from hypograph.files import PathLike, to_csv, to_json, write_text
 from hypograph.notices import progress
 from hypograph.records import read_records
@@ -110,4 +110,4 @@ def _draw(path: Path, tables: dict[str, list[dict[str, Any]]]) -> None:
                 band = (y - sd, y + sd) if table == "divergence" else (low, high)
                 axis.fill_between(x, *band, color=colour(number), alpha=0.1, linewidth=0)
             axis.set(title=title, xlabel="Layer", ylabel=unit)
-            axis.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=3)
+            legend_below(axis, 3)

@@ -7,7 +7,7 @@ import numpy as np
 
 from hypograph.analysis.diversity import groups_of
 from hypograph.analysis.texts import Response, SentenceVectors
-from hypograph.figures import colour, panels
+from hypograph.figures import colour, legend_below, panels
 from hypograph.graph.geometry import principal_plane
 from hypograph.trace import PHASES
 
@@ -67,9 +67,9 @@ def draw_trajectories(
     plane = principal_plane(np.concatenate(groups))
     placed = iter(np.split(plane, np.cumsum([len(group) for group in groups])))
     grid = np.meshgrid(
-        *(np.linspace(side.min() - 0.1, side.max() + 0.1, _GRID) for side in plane.T)
+        *(np.linspace(side.min() - 0.25, side.max() + 0.25, _GRID) for side in plane.T)
     )
-    with panels(path, len(grouped), width=4.4, height=3.8) as axes:
+    with panels(path, len(grouped), width=4.4, height=4.2) as axes:
         for axis, (name, responses) in zip(axes, grouped.items(), strict=True):
             points = [[next(placed) for _ in response] for response in responses]
             for response in points:
@@ -95,7 +95,7 @@ def draw_trajectories(
                 xlabel="Principal component 1",
                 ylabel="Principal component 2",
             )
-            axis.legend()
+            legend_below(axis, 4)
 
 
 def draw_backtracking(path: Path, tables: list[dict[str, Any]]) -> None:

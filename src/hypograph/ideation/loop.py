@@ -168,7 +168,7 @@ class _Loop:
                         self._count_failure(str(error))
                 share = self._share_done(time.monotonic() - started)
                 concepts = len(self.writer.grouping.members)
-                advance(share - shown, f"{self.done:,} iterations, {concepts:,} concepts")
+                advance(share - shown, f"iteration {self.done:,}, {concepts:,} concepts")
                 shown = share
         finally:
             for task in flying:
