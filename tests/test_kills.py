@@ -13,7 +13,7 @@ from helpers import cli, command, read_rows, wait_until, write_rows
 import hypograph
 from hypograph.models.convert import convert, gguf_for
 
-KILLS, IN_FLIGHT, ROWS = 10, 2, 90
+KILLS, IN_FLIGHT, ROWS = 10, 2, 140
 
 
 def kill_again_and_again(server, *arguments, after_each=lambda: None):

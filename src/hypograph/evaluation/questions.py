@@ -152,9 +152,10 @@ async def _question(chat: Chat, journal: sqlite3.Connection, text: str, kinds: l
         polished = ""
     refined = 120 <= len(polished.split()) <= 250
     doi = re.search(r"\b10\.\d{4,9}/[^\s\"<>]*\w", text[:3000])
-    title = re.search(r"(?m)^# .*", text[:3000]) or re.match(".*", text)
+    opening = text[:3000].split("\n")
+    headings = [line for line in opening if line.startswith("# ") and not HEADING.fullmatch(line)]
     return {
-        "paper_title": title and title[0].lstrip("# ")[:200],
+        "paper_title": (headings or opening)[0].lstrip("# ")[:200],
         "doi": doi and doi[0],
         **draft,
         "question": polished if refined else draft["question"],
