@@ -43,3 +43,16 @@ def test_edges_are_those_of_the_sentences(server, served, written):
     trace = hypograph.ask("Why so weak?", on_text=shown.append, settings=served(mode="guided"))
     assert trace.phases["graph"] in "".join(shown) and "\\" not in trace.phases["graph"]
     assert set(trace.graph.labelled_edges()) == EDGES and not trace.repairs
+
+
+def test_a_model_that_lists_only_symbols_is_asked_for_words(server, served):
+    def reply(body):
+        if not schema_of(body):
+            return "As m_CC increases, a_T decreases."
+        symbols = {"quantities": ["m_CC", "a_T"], "outcome": "J_t"}
+        return json.dumps(TERMS if "not symbols" in body["messages"][-1]["content"] else symbols)
+
+    server.reply = reply
+    hypograph.ask("Why does it creep?", settings=served(mode="guided"))
+    [asked_to_link] = [text for text in server.questions() if "As porosity increases" in text]
+    assert "strength" in asked_to_link
