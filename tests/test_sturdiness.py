@@ -24,8 +24,8 @@ def sparse(size):
     return write
 
 
-def repeated(start, piece, count):
-    return lambda path: path.write_text(start + piece * count)
+def repeated(start, piece, count, end=""):
+    return lambda path: path.write_text(start + piece * count + end)
 
 
 @pytest.mark.parametrize(
@@ -38,6 +38,7 @@ def repeated(start, piece, count):
         ("hypograph.toml", sparse(10**8), ("score",), "over the limit of 1 MB"),
         ("within.jsonl", sparse(19 * 10**8), IMPORT, "not enough memory"),
         ("row.jsonl", repeated('{"a": [', "[],", 2 * 10**7), IMPORT, "over 32 MB"),
+        ("lines.jsonl", repeated('{\n"a": "', "a", 4 * 10**7, '"}'), IMPORT, "over 32 MB"),
         ("row.csv", repeated("question,raw_output\nWhy?,", "a", 4 * 10**7), IMPORT, "limit"),
         ("deep.json", repeated("", "[", 5 * 10**7), ("score",), "too deep"),
         ("deep.graphml", repeated("<graphml>", "<a>", 2 * 10**7), IMPORT, "100 levels deep"),

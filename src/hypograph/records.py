@@ -81,10 +81,10 @@ def _json_rows(path: Path, text: str) -> Iterator[tuple[str, object]]:
     end, line, counted = 0, 1, 0
     while (start := _BETWEEN_VALUES.match(text, end).end()) < len(text):  # type: ignore[union-attr]
         line, counted = line + text.count("\n", counted, start), start
-        # Refuse before parsing, which takes many times the memory of the text.
+        # Refuse a long line before parsing, which takes many times the memory of the text.
         limit = start + MAX_ROW_CHARACTERS
         if text[start] != "[" and limit < len(text) and text.find("\n", start, limit) < 0:
-            raise InputError(f"{path}, line {line}: the row is over 32 MB. Remove it.")
+            raise _too_long(path, line)
         try:
             value, end = decoder.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
@@ -94,8 +94,14 @@ def _json_rows(path: Path, text: str) -> Iterator[tuple[str, object]]:
             ) from None
         if isinstance(value, list):
             yield from ((f"item {number}", row) for number, row in enumerate(value, 1))
+        elif end > limit:
+            raise _too_long(path, line)
         else:
             yield f"line {line}", value
+
+
+def _too_long(path: Path, line: int) -> InputError:
+    return InputError(f"{path}, line {line}: the row is over 32 MB. Remove it.")
 
 
 def _csv_rows(
