@@ -10,6 +10,7 @@ from pathlib import Path
 from hypograph.errors import InputError
 from hypograph.files import PathLike, Record, read_text, well_formed
 
+ROW_SUFFIXES = (".jsonl", ".json", ".csv", ".tsv")
 MAX_ROW_CHARACTERS = 32_000_000
 _SUMMARY = re.compile(r"(?i)(?:grand |sub-?)?(?:totals?|sum|average|mean|median):?")
 # How R, pandas, databases and spreadsheets write an empty cell.

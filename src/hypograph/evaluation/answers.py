@@ -12,7 +12,7 @@ from hypograph.models.connect import connect
 from hypograph.models.journal import journal_beside
 from hypograph.notices import progress
 from hypograph.reasoning.modes import check_question, open_reasoner
-from hypograph.records import read_lines, read_records
+from hypograph.records import ROW_SUFFIXES, read_lines, read_records
 from hypograph.settings import Settings
 
 _JUDGED = (
@@ -29,7 +29,7 @@ _JUDGE_ROOM = 1500
 def read_questions(file: PathLike) -> list[Record]:
     """From JSONL, JSON or CSV, or from a text file with one question a line."""
     path = Path(file)
-    if path.suffix.lower() in (".jsonl", ".json", ".csv", ".tsv"):
+    if path.suffix.lower() in ROW_SUFFIXES:
         rows = read_records(path, ("question",))
     else:
         rows = [{"question": line} for line in read_lines(path)]

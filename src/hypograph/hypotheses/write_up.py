@@ -7,12 +7,11 @@ from typing import Any
 
 from hypograph.blocking import for_each
 from hypograph.errors import CallError
-from hypograph.files import cache_folder
 from hypograph.graph.idea_graph import IdeaGraph
 from hypograph.graph.run import Run
 from hypograph.models.chat import Chat
 from hypograph.models.connect import connect
-from hypograph.models.journal import open_cache
+from hypograph.models.journal import shared_journal
 from hypograph.models.structured import TEXT, ask_for, object_schema, text_in
 from hypograph.settings import Settings
 from hypograph.trace.claims import content_stems, read_claims, stems_of
@@ -84,7 +83,7 @@ async def add_write_ups(
     run: Run, graph: IdeaGraph, hypotheses: list[dict[str, Any]], settings: Settings
 ) -> None:
     labels = [concept.label for concept in graph.concepts if not concept.local]
-    with closing(open_cache(cache_folder("judge") / "calls.sqlite")) as journal:
+    with closing(shared_journal()) as journal:
         async with connect(settings, context=1024) as model:
 
             async def one(hypothesis: dict[str, Any]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
-from hypograph.files import PathLike
+from hypograph.files import PathLike, cache_folder
 from hypograph.models.chat import Chat, OnText, Reply, Request
 from hypograph.notices import notice
 
@@ -57,6 +57,11 @@ class JournaledChat:
             row = (digest, self._owner, json.dumps(asdict(reply)))
             self._database.execute("INSERT OR REPLACE INTO calls VALUES (?, ?, ?)", row)
         return reply
+
+
+def shared_journal() -> sqlite3.Connection:
+    """The finished calls of jobs that write no file of their own."""
+    return open_cache(cache_folder("judge") / "calls.sqlite")
 
 
 def journal_beside(out: PathLike) -> sqlite3.Connection:

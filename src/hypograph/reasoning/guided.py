@@ -194,7 +194,7 @@ async def _graph(talk: _Conversation, question: str, brainstorm: str) -> tuple[s
 
     main, *others = outcomes(edges) or listed[-1:] or [""]
     if _too_few(edges):
-        linked = {main, *(end for source, _, target in edges for end in (source, target))}
+        linked = {main, *(node.id for node in graph_of(edges).nodes)}
         others += [term for term in listed if term not in linked]
     for other in others[:_MAX_BRIDGES]:
         talk.show("\n")

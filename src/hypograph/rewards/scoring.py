@@ -10,10 +10,10 @@ import numpy as np
 
 from hypograph.blocking import for_each, wait_for
 from hypograph.errors import CallError, InputError
-from hypograph.files import PathLike, Record, cache_folder
+from hypograph.files import PathLike, Record
 from hypograph.models.connect import connect
 from hypograph.models.embedder import load_embedder
-from hypograph.models.journal import open_cache
+from hypograph.models.journal import shared_journal
 from hypograph.records import read_records
 from hypograph.rewards import programmatic
 from hypograph.rewards.grounding import grounding, subject_text
@@ -138,7 +138,7 @@ async def _open_judge(kind: JudgeKind | None, settings: Settings) -> AsyncIterat
     if kind == "offline" or not (kind or own.model or own.base_url):
         yield OfflineJudge()
         return
-    with closing(open_cache(cache_folder("judge") / "calls.sqlite")) as journal:
+    with closing(shared_journal()) as journal:
         async with connect(settings, "judge", context=6144) as model:
             yield ModelJudge(model, journal)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from hypograph.errors import InputError, require_extra
 from hypograph.files import Record
 from hypograph.papers.documents import read_each, read_pages
-from hypograph.records import read_records
+from hypograph.records import ROW_SUFFIXES, read_records
 from hypograph.trace.sentences import sentences
 
 HUB_PREFIX = "hf:"
@@ -53,7 +53,7 @@ def turn_text(value: Any) -> str:
 def read_sources(source: str) -> Iterator[Source]:
     if source.startswith(HUB_PREFIX):
         yield from _from_rows(source, hub_rows(source.removeprefix(HUB_PREFIX)))
-    elif Path(source).suffix.lower() in (".jsonl", ".json", ".csv", ".tsv"):
+    elif Path(source).suffix.lower() in ROW_SUFFIXES:
         rows = read_records(source, one_of=(*_TEXT_FIELDS, "raw_output", "chosen"))
         yield from _from_rows(Path(source).name, rows)
     else:
